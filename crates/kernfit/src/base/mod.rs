@@ -1,0 +1,11 @@
+//! Layer 1: errors, notes, matrices, tables and the execution context.
+
+pub mod archive;
+pub mod atomic_file;
+pub mod context;
+pub mod dataset;
+pub mod error;
+pub mod matrix;
+pub mod notes;
+pub mod table;
+pub mod text;
