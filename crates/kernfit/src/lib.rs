@@ -1,7 +1,42 @@
-//! Fast, exact regression.
+//! Fast, exact regression: linear, nearest-neighbour and kernel models that tune themselves.
+//!
+//! Settings are one type and a fitted [`Model`] another. A model takes raw rows: what it learned
+//! about categories, missing cells and scales goes with it, into its file too.
+//!
+//! ```
+//! use kernfit::ConstantRegressor;
+//!
+//! let sizes = [1000.0, 1200.0, 1500.0, 2000.0, 2200.0];
+//! let prices = [200e3, 250e3, 320e3, 400e3, 450e3];
+//! let model = ConstantRegressor::new().fit(&sizes, &prices)?;
+//! assert_eq!(model.predict(&[1100.0])?[0], 324_000.0);
+//! # Ok::<(), kernfit::Error>(())
+//! ```
+//!
+//! Features may be a slice of numbers (one column), a slice of arrays (rows), a [`MatrixView`] of
+//! any layout, or a [`Table`] of named columns. For weights, threads and cancellation, pass a
+//! [`Dataset`] and a [`Context`] to [`Estimator::fit_with`]; for the out-of-sample error, see [`assess`].
 
+// Each module imports only from those before it here; see docs/architecture.md.
 mod base;
 
+mod numeric;
+
+mod prepare;
+
+mod estimator;
+
+mod models;
+
+mod assess;
+
+pub mod catalogue;
+mod model_file;
+mod summary;
+
+pub use assess::folds::Split;
+pub use assess::score::Score;
+pub use assess::validation::{Validation, assess};
 pub use base::atomic_file::write_atomically;
 pub use base::context::{Context, Progress};
 pub use base::dataset::{Dataset, Source};
@@ -10,3 +45,20 @@ pub use base::matrix::{Matrix, MatrixView};
 pub use base::notes::{Note, NoteKind};
 pub use base::table::{Categories, Column, ColumnKind, Origin, Row, Table};
 pub use base::text;
+pub use estimator::declaration::{Capability, Declaration, Task};
+pub use estimator::explanation::{Explanation, Influence, TermShare};
+pub use estimator::learner::Estimator;
+pub use estimator::loss::Loss;
+pub use estimator::metrics::Metrics;
+pub use estimator::model::{ColumnInfo, Model};
+pub use estimator::parameter::{Limit, Parameter, Parameters, Shape};
+pub use estimator::predictions::Predictions;
+pub use estimator::predictor::{Attribute, Coefficient, Quantity};
+pub use estimator::tunable::{Tunable, TuningCurve};
+pub use prepare::levels::is_free_text;
+pub use prepare::options::{Missing, WeightType};
+pub use prepare::scaling::Scale;
+pub use prepare::sieve::RowCounts;
+pub use summary::Summary;
+
+pub use models::constant::ConstantRegressor;

@@ -31,6 +31,7 @@ pub struct Context {
     memory_limit: Option<u64>,
     cancelled: Option<Arc<AtomicBool>>,
     progress: Option<Arc<dyn Progress>>,
+    within_stage: bool,
     vector_bits: Option<usize>,
     /// The pairwise backend. Its type is erased because its trait belongs to a higher layer.
     pub(crate) backend: Option<Arc<dyn Any + Send + Sync>>,
@@ -128,7 +129,16 @@ impl Context {
 
     /// Announces a stage of work.
     pub fn stage(&self, name: &str) {
-        self.progress.iter().for_each(|progress| progress.stage(name));
+        self.progress
+            .iter()
+            .filter(|_| !self.within_stage)
+            .for_each(|progress| progress.stage(name));
+    }
+
+    /// Announces a stage, and gives a context whose own stages pass as part of it.
+    pub(crate) fn within_stage(&self, name: &str) -> Self {
+        self.stage(name);
+        Self { within_stage: true, ..self.clone() }
     }
 
     /// Runs `task(0..count)` on the context's threads and gives the results in order. Of several

@@ -77,6 +77,11 @@ impl Matrix {
         MatrixView { data: &self.data, rows: self.rows, cols: self.cols, strides: (self.cols, 1) }
     }
 
+    /// A matrix with no rows yet, and room to append `rows`.
+    pub(crate) fn with_room(rows: usize, cols: usize) -> Self {
+        Self { data: Vec::with_capacity(rows * cols), rows: 0, cols }
+    }
+
     /// Adds the rows of `more`, which has as many columns.
     pub(crate) fn append(&mut self, more: MatrixView<'_>) {
         let start = self.data.len();
@@ -226,6 +231,24 @@ impl<'a> MatrixView<'a> {
     #[inline]
     pub(crate) fn column_slice(&self, j: usize) -> Option<&'a [f64]> {
         self.transposed().row_slice(j)
+    }
+
+    /// The view as faer's, if its rows or its columns lie side by side without overlap.
+    pub(crate) fn as_faer(&self) -> Option<faer::MatRef<'a, f64>> {
+        let Self { data, rows, cols, strides } = *self;
+        match (self.as_row_major(), strides) {
+            (Some(all), _) if cols == 1 => {
+                Some(faer::MatRef::from_column_major_slice(all, rows, 1))
+            }
+            (Some(all), _) => Some(faer::MatRef::from_row_major_slice(all, rows, cols)),
+            (None, (1, stride)) if stride >= rows => {
+                Some(faer::MatRef::from_column_major_slice_with_stride(data, rows, cols, stride))
+            }
+            (None, (stride, 1)) if stride >= cols => {
+                Some(faer::MatRef::from_row_major_slice_with_stride(data, rows, cols, stride))
+            }
+            _ => None,
+        }
     }
 
     /// Writes row `i` into `out`.

@@ -52,7 +52,7 @@ impl fmt::Display for Note {
 
 /// Counts of rows that something happened to, merged across blocks so that each remark is made once.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Tally(Vec<(Note, usize)>);
+pub struct Tally(Vec<(Note, usize)>);
 
 impl Tally {
     /// Records that `rows` rows met `what`, a phrase that reads after "3 rows ".
@@ -60,6 +60,10 @@ impl Tally {
         if rows > 0 {
             self.count(Note::new(kind, what()), rows);
         }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     pub fn merge(&mut self, other: Tally) {

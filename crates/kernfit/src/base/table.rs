@@ -86,7 +86,7 @@ pub enum Column<'a> {
 
 /// A column read in place, whether it belongs to a table or to a matrix.
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Cells<'a> {
+pub enum Cells<'a> {
     Numbers(MatrixView<'a>),
     Dates(MatrixView<'a>),
     Categories(&'a Categories),
@@ -106,7 +106,7 @@ impl Column<'_> {
         self.cells().kind()
     }
 
-    fn cells(&self) -> Cells<'_> {
+    pub(crate) fn cells(&self) -> Cells<'_> {
         match self {
             Self::Numbers(values) => Cells::Numbers(MatrixView::from_column(values)),
             Self::Dates(values) => Cells::Dates(MatrixView::from_column(values)),
@@ -385,6 +385,14 @@ impl<'a> Table<'a> {
             }
         };
         names.into_iter().zip(columns).collect()
+    }
+
+    /// A matrix of one column as a matrix of one row. Any other table is left as it is.
+    pub(crate) fn into_row(self) -> Self {
+        match self.storage {
+            Storage::Matrix(column) if column.cols() == 1 => column.transposed().into(),
+            _ => self,
+        }
     }
 
     pub(crate) fn cells(&self, j: usize) -> Cells<'_> {

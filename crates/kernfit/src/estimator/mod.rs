@@ -1,0 +1,14 @@
+//! Layer 6: what a model is. Settings implement [`Learner`](learner::Learner) and are described by
+//! a [`Declaration`](declaration::Declaration); fitting them gives a [`Model`](model::Model), which
+//! holds the schema of its columns and a [`Predictor`](predictor::Predictor).
+
+pub mod declaration;
+pub mod explanation;
+pub mod learner;
+pub mod loss;
+pub mod metrics;
+pub mod model;
+pub mod parameter;
+pub mod predictions;
+pub mod predictor;
+pub mod tunable;

@@ -1,0 +1,3 @@
+//! Layer 7: the models, one file or folder each. None imports another.
+
+pub mod constant;

@@ -1,0 +1,369 @@
+//! The training rows as models see them: encoded blocks, to reduce in parallel or to hold whole.
+
+use super::binding::Selection;
+use super::options::{Common, Missing};
+use super::schema::Schema;
+use super::sieve::{BoundBatch, RowCounts};
+use crate::base::context::{Context, ranges};
+use crate::base::dataset::Source;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::matrix::{Matrix, MatrixView};
+use crate::base::notes::Tally;
+use crate::base::text::grouped;
+use crate::numeric::moments::{Moments, absorb_columns};
+use std::ops::Range;
+use std::sync::OnceLock;
+
+/// The smallest range that a column may have, unless it is constant. Its square does not underflow.
+const SMALLEST_RANGE: f64 = 1e-100;
+
+/// Encoded rows in the columns' own units. There is at least one; all values are finite, and all
+/// weights positive. The matrices may have any layout.
+#[derive(Debug, Clone, Copy)]
+pub struct Block<'a> {
+    pub x: MatrixView<'a>,
+    pub y: MatrixView<'a>,
+    pub weights: Option<&'a [f64]>,
+}
+
+impl Block<'_> {
+    pub fn rows(&self) -> usize {
+        self.x.rows()
+    }
+
+    #[inline]
+    pub fn weight(&self, row: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[row])
+    }
+}
+
+/// State that absorbs blocks, and merges with state that has absorbed later ones. Either side of a
+/// merge may have absorbed nothing.
+pub trait Accumulator: Send + Sized {
+    fn absorb(&mut self, block: Block<'_>);
+    fn merge(&mut self, later: Self);
+}
+
+/// For a pass that only gathers [`Statistics`].
+impl Accumulator for () {
+    fn absorb(&mut self, _: Block<'_>) {}
+    fn merge(&mut self, (): Self) {}
+}
+
+/// A summary of the encoded rows, gathered along with the first pass over them.
+#[derive(Debug, Clone, Default)]
+pub struct Statistics {
+    pub counts: RowCounts,
+    pub weighted: bool,
+    pub features: Vec<Moments>,
+    pub targets: Vec<Moments>,
+    /// What encoding did to the rows.
+    pub tally: Tally,
+}
+
+impl Statistics {
+    pub fn merge(&mut self, later: Self) {
+        self.counts.merge(&later.counts);
+        self.weighted |= later.weighted;
+        self.tally.merge(later.tally);
+        let columns = self
+            .features
+            .iter_mut()
+            .zip(&later.features)
+            .chain(self.targets.iter_mut().zip(&later.targets));
+        columns.for_each(|(column, later)| column.merge(later));
+    }
+}
+
+/// All the training rows in memory, borrowed from the input where they needed no encoding.
+pub struct Rows<'a> {
+    x: Held<'a>,
+    y: Held<'a>,
+    weights: Option<Vec<f64>>,
+    /// Each row's number in the input, unless none was dropped.
+    input_rows: Option<Vec<usize>>,
+}
+
+enum Held<'a> {
+    Borrowed(MatrixView<'a>),
+    Owned(Matrix),
+}
+
+impl Held<'_> {
+    fn view(&self) -> MatrixView<'_> {
+        match self {
+            Self::Borrowed(view) => *view,
+            Self::Owned(matrix) => matrix.view(),
+        }
+    }
+}
+
+impl Rows<'_> {
+    pub fn block(&self) -> Block<'_> {
+        Block { x: self.x.view(), y: self.y.view(), weights: self.weights.as_deref() }
+    }
+
+    /// The number that `row` had in the input, from 0, dropped rows included.
+    pub fn input_row(&self, row: usize) -> usize {
+        self.input_rows.as_ref().map_or(row, |rows| rows[row])
+    }
+}
+
+/// Space that one task reuses from block to block.
+#[derive(Default)]
+struct Scratch {
+    rows: Vec<usize>,
+    x: Vec<f64>,
+    y: Vec<f64>,
+    weights: Vec<f64>,
+}
+
+/// A source of rows, with the schema that encodes it.
+pub struct Training<'a> {
+    source: &'a dyn Source,
+    pub schema: &'a Schema,
+    pub options: &'a Common,
+    pub context: &'a Context,
+    statistics: OnceLock<Statistics>,
+}
+
+impl<'a> Training<'a> {
+    pub fn new(
+        source: &'a dyn Source,
+        schema: &'a Schema,
+        options: &'a Common,
+        context: &'a Context,
+    ) -> Self {
+        Self { source, schema, options, context, statistics: OnceLock::new() }
+    }
+
+    /// The number of encoded feature columns.
+    pub fn width(&self) -> usize {
+        self.schema.features.width()
+    }
+
+    /// The number of encoded target columns.
+    pub fn outputs(&self) -> usize {
+        self.schema.targets.width()
+    }
+
+    /// Costs a pass over the rows, unless one has been made.
+    pub fn statistics(&self) -> Result<&Statistics> {
+        if self.statistics.get().is_none() {
+            self.reduce(|| ())?;
+        }
+        Ok(self.statistics.get().expect("every finished pass leaves statistics"))
+    }
+
+    pub fn into_statistics(self) -> Result<Statistics> {
+        self.statistics()?;
+        Ok(self.statistics.into_inner().unwrap_or_default())
+    }
+
+    /// Passes every row to accumulators made by `start`, on all threads, and merges them in the order
+    /// of the rows. How rows are divided does not depend on the threads, so neither does the result.
+    pub fn reduce<A: Accumulator>(&self, start: impl Fn() -> A + Sync) -> Result<A> {
+        let mut total: Option<(A, Statistics)> = None;
+        self.source.scan(&mut |batch| {
+            let bound = BoundBatch::new(batch, self.schema)?;
+            let tasks = ranges(batch.rows(), self.task_rows(batch.rows())).collect();
+            let parts = self.context.map_items(tasks, |range| {
+                let mut state = start();
+                let statistics = self.visit(&bound, range, &mut |block, _| state.absorb(block))?;
+                Ok((state, statistics))
+            })?;
+            for (state, statistics) in parts {
+                if let Some(total) = &mut total {
+                    total.0.merge(state);
+                    total.1.merge(statistics);
+                } else {
+                    total = Some((state, statistics));
+                }
+            }
+            Ok(())
+        })?;
+        let (state, statistics) = total.unwrap_or_else(|| (start(), Statistics::default()));
+        self.keep(statistics)?;
+        Ok(state)
+    }
+
+    /// All the rows at once, for a model that needs them so.
+    pub fn rows(&self) -> Result<Rows<'a>> {
+        let statistics = self.statistics()?;
+        let RowCounts { used, .. } = statistics.counts;
+        if used >= u32::MAX as usize / 2 {
+            return Err(Error::new(
+                ErrorKind::Limit,
+                format!("this model cannot hold {} rows", grouped(used)),
+            )
+            .with_help("fit it on a sample"));
+        }
+        let none_dropped = used == statistics.counts.total();
+        let (mut borrowed_x, mut borrowed_y) = (None, None);
+        if let Some(batch) =
+            self.source.in_memory().filter(|_| none_dropped && statistics.tally.is_empty())
+        {
+            let bound = BoundBatch::new(batch, self.schema)?;
+            (borrowed_x, borrowed_y) = (bound.x.in_place(), bound.y.in_place());
+            if let (Some(x), Some(y)) = (borrowed_x, borrowed_y) {
+                let weights = bound.weights().map(<[f64]>::to_vec);
+                return Ok(Rows {
+                    x: Held::Borrowed(x),
+                    y: Held::Borrowed(y),
+                    weights,
+                    input_rows: None,
+                });
+            }
+        }
+        let copied =
+            |borrowed: Option<MatrixView>, width: usize| if borrowed.is_some() { 0 } else { width };
+        let widths = (copied(borrowed_x, self.width()), copied(borrowed_y, self.outputs()));
+        self.context.check_memory(
+            8.0 * used as f64 * (widths.0 + widths.1 + 2) as f64,
+            "encoding the table",
+        )?;
+        let (mut x, mut y) = (Matrix::with_room(used, widths.0), Matrix::with_room(used, widths.1));
+        let (mut weights, mut input_rows) =
+            (statistics.weighted.then(Vec::new), (!none_dropped).then(Vec::new));
+        let mut earlier_rows = 0;
+        self.source.scan(&mut |batch| {
+            self.visit(
+                &BoundBatch::new(batch, self.schema)?,
+                0..batch.rows(),
+                &mut |block, selection| {
+                    borrowed_x.is_none().then(|| x.append(block.x));
+                    borrowed_y.is_none().then(|| y.append(block.y));
+                    weights.iter_mut().for_each(|weights| {
+                        weights.extend((0..block.rows()).map(|i| block.weight(i)))
+                    });
+                    input_rows.iter_mut().for_each(|rows| {
+                        rows.extend((0..block.rows()).map(|i| earlier_rows + selection.row(i)))
+                    });
+                },
+            )?;
+            earlier_rows += batch.rows();
+            Ok(())
+        })?;
+        let (x, y) = (
+            borrowed_x.map_or(Held::Owned(x), Held::Borrowed),
+            borrowed_y.map_or(Held::Owned(y), Held::Borrowed),
+        );
+        Ok(Rows { x, y, weights, input_rows })
+    }
+
+    /// The numbers in the input of the rows that are used.
+    pub fn usable_rows(&self) -> Result<Vec<usize>> {
+        let (mut usable, mut rows, mut counts) = (Vec::new(), Vec::new(), RowCounts::default());
+        self.source.scan(&mut |batch| {
+            let earlier_rows = counts.total();
+            BoundBatch::new(batch, self.schema)?.sift(
+                0..batch.rows(),
+                self.drops_incomplete(),
+                &mut rows,
+                &mut counts,
+            )?;
+            usable.extend(rows.iter().map(|row| earlier_rows + row));
+            Ok(())
+        })?;
+        Ok(usable)
+    }
+
+    /// Until a survey has given means, an incomplete row is an error that calls for one.
+    fn drops_incomplete(&self) -> bool {
+        self.schema.features.missing == Missing::Drop && !self.schema.features.means.is_empty()
+    }
+
+    /// Encodes `range` block by block. The statistics are complete only on the first pass.
+    fn visit(
+        &self,
+        bound: &BoundBatch<'_>,
+        range: Range<usize>,
+        absorb: &mut dyn FnMut(Block<'_>, &Selection<'_>),
+    ) -> Result<Statistics> {
+        let first_pass = self.statistics.get().is_none();
+        let blank = |count| vec![Moments::default(); if first_pass { count } else { 0 }];
+        let mut statistics = Statistics {
+            features: blank(self.width()),
+            targets: blank(self.outputs()),
+            weighted: bound.weights().is_some(),
+            ..Default::default()
+        };
+        let drop_incomplete = self.drops_incomplete();
+        let mut scratch = Scratch::default();
+        for part in ranges(range.len(), block_rows(self.width())) {
+            self.context.check_cancelled()?;
+            let part = range.start + part.start..range.start + part.end;
+            let mut selection = Selection::Range(part.clone());
+            if !drop_incomplete && bound.is_plain(part.clone()) {
+                statistics.counts.used += part.len();
+            } else {
+                bound.sift(
+                    part.clone(),
+                    drop_incomplete,
+                    &mut scratch.rows,
+                    &mut statistics.counts,
+                )?;
+                if scratch.rows.is_empty() {
+                    continue;
+                } else if scratch.rows.len() < part.len() {
+                    selection = Selection::Listed(&scratch.rows);
+                }
+            }
+            let weights = bound.weights().map(|weights| match &selection {
+                Selection::Range(range) => &weights[range.clone()],
+                Selection::Listed(rows) => {
+                    scratch.weights.clear();
+                    scratch.weights.extend(rows.iter().map(|&row| weights[row]));
+                    &scratch.weights[..]
+                }
+            });
+            let x = bound.x.encode(&selection, &mut scratch.x, &mut statistics.tally)?;
+            let y = bound.y.encode(&selection, &mut scratch.y, &mut statistics.tally)?;
+            if first_pass {
+                absorb_columns(self.context.simd_level(), x, weights, &mut statistics.features);
+                absorb_columns(self.context.simd_level(), y, weights, &mut statistics.targets);
+            }
+            absorb(Block { x, y, weights }, &selection);
+        }
+        Ok(statistics)
+    }
+
+    /// Keeps the statistics of the first pass, if there is something to learn from.
+    fn keep(&self, statistics: Statistics) -> Result<()> {
+        if self.statistics.get().is_some() {
+            return Ok(());
+        }
+        statistics.counts.check_some_used(self.schema)?;
+        for (encoder, columns) in [
+            (&self.schema.features, &statistics.features),
+            (&self.schema.targets, &statistics.targets),
+        ] {
+            if let Some(j) = columns
+                .iter()
+                .position(|column| column.range() > 0.0 && column.range() < SMALLEST_RANGE)
+            {
+                let name = &encoder.field_of(j).name;
+                return Err(Error::new(
+                    ErrorKind::Limit,
+                    format!("column {name:?} varies by less than {SMALLEST_RANGE:e}"),
+                )
+                .with_help("give it in smaller units"));
+            }
+        }
+        self.statistics.get_or_init(|| statistics);
+        Ok(())
+    }
+
+    /// The rows that one accumulator absorbs: enough to repay a thread, and few enough accumulators
+    /// that those of a wide table, which may each be square, stay small.
+    fn task_rows(&self, rows: usize) -> usize {
+        let width = self.width().max(1);
+        let most_tasks = ((1 << 24) / (width * width)).clamp(2, 64);
+        rows.div_ceil(most_tasks).max((1 << 16) / width).next_multiple_of(block_rows(width))
+    }
+}
+
+/// The rows in a block of `width` columns, so that it stays in a core's own cache.
+pub fn block_rows(width: usize) -> usize {
+    (16_384 / width.max(1)).clamp(128, 2048) / 64 * 64
+}

@@ -1,0 +1,6 @@
+//! Tests of the library through its public API, in one binary because linking is slow.
+
+mod contract;
+mod encoding;
+mod saved_files;
+mod support;
