@@ -6,6 +6,7 @@
 use super::parameter::{Parameter, Parameters};
 use crate::base::error::{Error, Result};
 use crate::base::text::nearest_name;
+use crate::prepare::options::Common;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::{Deserialize, Serialize};
@@ -106,8 +107,14 @@ impl Declaration {
             .trim()
             .split("\n\n")
             .map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
+        let common = to_parameters(&Common::default());
         let parameter = |(name, default): (String, _)| {
-            Parameter::from_schema(&name, &schema["properties"][&name], default)
+            Parameter::from_schema(
+                &name,
+                &schema["properties"][&name],
+                default,
+                common.contains_key(&name),
+            )
         };
         Self {
             name,

@@ -52,11 +52,13 @@ pub struct Parameter {
     pub minimum: Option<Limit>,
     /// The upper limit of every number in its value.
     pub maximum: Option<Limit>,
+    /// Whether every model takes it, as they all take `missing`.
+    pub common: bool,
 }
 
 impl Parameter {
     /// Reads a property of a JSON schema whose subschemas are inline.
-    pub(crate) fn from_schema(name: &str, schema: &Value, default: Value) -> Self {
+    pub(crate) fn from_schema(name: &str, schema: &Value, default: Value, common: bool) -> Self {
         let limit = |inclusive: &str, exclusive: &str| {
             let end =
                 |key: &str, inclusive| Some(Limit { value: schema[key].as_f64()?, inclusive });
@@ -70,6 +72,7 @@ impl Parameter {
             shapes: shapes_of(schema),
             minimum: limit("minimum", "exclusiveMinimum"),
             maximum: limit("maximum", "exclusiveMaximum"),
+            common,
         }
     }
 

@@ -1,0 +1,55 @@
+//! One file for each command: its flags, and what it does.
+
+mod completions;
+mod explain;
+mod fit;
+mod inspect;
+mod models;
+mod predict;
+mod score;
+mod show;
+mod transform;
+
+use crate::session::Session;
+use clap::Subcommand;
+use kernfit::Result;
+
+// Deferred, so that only `fit` pays for the declarations of all the models.
+#[derive(Debug, Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Fit a model to a table, and measure its error on rows that it has not seen
+    Fit(fit::Fit),
+    /// Predict with a saved model, as CSV with one row for each input row
+    Predict(predict::Predict),
+    /// Measure a saved model's error on a table that has the target
+    Score(score::Score),
+    /// Show the training rows or the terms behind one prediction
+    Explain(explain::Explain),
+    /// Map rows to new columns with a saved transformer
+    Transform(transform::Transform),
+    /// Describe a saved model
+    Show(show::Show),
+    /// Show how a table is read: each column's type, missing cells and mean
+    Inspect(inspect::Inspect),
+    /// List the models, or the parameters of one
+    Models(models::Models),
+    /// Print a completion script for a shell
+    Completions(completions::Completions),
+}
+
+impl Command {
+    pub fn run(&self, session: &Session) -> Result<()> {
+        match self {
+            Self::Fit(command) => command.run(session),
+            Self::Predict(command) => command.run(session),
+            Self::Score(command) => command.run(session),
+            Self::Explain(command) => command.run(session),
+            Self::Transform(command) => command.run(session),
+            Self::Show(command) => command.run(session),
+            Self::Inspect(command) => command.run(session),
+            Self::Models(command) => command.run(session),
+            Self::Completions(command) => command.run(session),
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! Drives the real binary, as a user's shell would.
+
+mod catalogue;
+mod commands;
+mod errors;
+mod safety;
+mod support;

@@ -1,0 +1,31 @@
+//! The reasons for one prediction.
+
+use crate::page::Page;
+use kernfit::text::{counted, readable};
+use kernfit::{Explanation, Model};
+
+/// The terms and the `top` weightiest training rows behind a prediction of `model`. Rows are numbered
+/// from `first_row`.
+pub fn explanation(model: &Model, reasons: &Explanation, top: usize, first_row: usize) -> Page {
+    let outcome = |value: f64| {
+        let class = model.classes().and_then(|classes| classes.get(value as usize));
+        class.cloned().unwrap_or_else(|| readable(value))
+    };
+    let terms = reasons.terms.iter().map(|term| {
+        let figures = [term.value, term.coefficient, term.share].map(readable);
+        std::iter::once(term.term.clone()).chain(figures).collect()
+    });
+    let (shown, rest) = reasons.rows.split_at(top.min(reasons.rows.len()));
+    let rows = shown.iter().map(|row| {
+        let number = (row.row + first_row).to_string();
+        vec![number, outcome(row.target), readable(row.similarity), readable(row.weight)]
+    });
+    let remainder = (!rest.is_empty()).then(|| {
+        let weight = readable(rest.iter().map(|row| row.weight).sum());
+        format!("and {}, with a weight of {weight} in all", counted(rest.len(), "more row"))
+    });
+    Page::new(format!("Prediction: {}", outcome(reasons.prediction)))
+        .figures(&["Term", "Value", "Coefficient", "Adds"], 1, terms.collect())
+        .figures(&["Training row", "Target", "Similarity", "Weight"], 0, rows.collect())
+        .paragraphs(remainder)
+}
