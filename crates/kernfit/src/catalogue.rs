@@ -21,6 +21,7 @@ use std::sync::Arc;
 static ENTRIES: &[Entry] = &[
     // One line a model, in the order that users see.
     Entry::of::<models::constant::ConstantRegressor>(),
+    Entry::of::<models::linear::LinearRegression>(),
 ];
 
 /// One kind of model.

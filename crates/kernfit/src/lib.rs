@@ -22,6 +22,8 @@ mod base;
 
 mod numeric;
 
+mod solvers;
+
 mod prepare;
 
 mod estimator;
@@ -48,6 +50,7 @@ pub use base::text;
 pub use estimator::declaration::{Capability, Declaration, Task};
 pub use estimator::explanation::{Explanation, Influence, TermShare};
 pub use estimator::learner::Estimator;
+pub use estimator::linear::diagnostics::Diagnostics;
 pub use estimator::loss::Loss;
 pub use estimator::metrics::Metrics;
 pub use estimator::model::{ColumnInfo, Model};
@@ -62,3 +65,4 @@ pub use prepare::sieve::RowCounts;
 pub use summary::Summary;
 
 pub use models::constant::ConstantRegressor;
+pub use models::linear::{CovType, LinearRegression};

@@ -5,6 +5,7 @@
 pub mod declaration;
 pub mod explanation;
 pub mod learner;
+pub mod linear;
 pub mod loss;
 pub mod metrics;
 pub mod model;

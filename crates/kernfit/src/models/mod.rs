@@ -1,3 +1,4 @@
 //! Layer 7: the models, one file or folder each. None imports another.
 
 pub mod constant;
+pub mod linear;

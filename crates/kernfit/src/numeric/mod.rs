@@ -1,7 +1,11 @@
 //! Layer 2: vector helpers, linear algebra, and plain statistics of columns.
 
 pub mod distinct;
+pub mod distributions;
+pub mod double;
 pub mod linalg;
 pub mod median;
 pub mod moments;
+pub mod panel;
+pub mod products;
 pub mod simd;

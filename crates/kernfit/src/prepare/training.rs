@@ -50,6 +50,22 @@ impl Accumulator for () {
     fn merge(&mut self, (): Self) {}
 }
 
+struct Fold<'a, S> {
+    state: S,
+    absorb: &'a (dyn Fn(&mut S, Block<'_>) + Sync),
+    merge: &'a (dyn Fn(&mut S, S) + Sync),
+}
+
+impl<S: Send> Accumulator for Fold<'_, S> {
+    fn absorb(&mut self, block: Block<'_>) {
+        (self.absorb)(&mut self.state, block);
+    }
+
+    fn merge(&mut self, later: Self) {
+        (self.merge)(&mut self.state, later.state);
+    }
+}
+
 /// A summary of the encoded rows, gathered along with the first pass over them.
 #[derive(Debug, Clone, Default)]
 pub struct Statistics {
@@ -185,6 +201,21 @@ impl<'a> Training<'a> {
         let (state, statistics) = total.unwrap_or_else(|| (start(), Statistics::default()));
         self.keep(statistics)?;
         Ok(state)
+    }
+
+    /// [`reduce`](Self::reduce), for a state whose steps need more than it holds itself.
+    pub fn fold<S: Send>(
+        &self,
+        start: impl Fn() -> S + Sync,
+        absorb: impl Fn(&mut S, Block<'_>) + Sync,
+        merge: impl Fn(&mut S, S) + Sync,
+    ) -> Result<S> {
+        Ok(self.reduce(|| Fold { state: start(), absorb: &absorb, merge: &merge })?.state)
+    }
+
+    /// The number of input rows, if it is known without a pass.
+    pub fn rows_in_memory(&self) -> Option<usize> {
+        self.source.in_memory().map(|data| data.rows())
     }
 
     /// All the rows at once, for a model that needs them so.

@@ -1,0 +1,138 @@
+//! Driving the least-squares solver over the training rows, in as few passes as accuracy allows.
+
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::notes::{Note, NoteKind};
+use crate::base::text::{counted, quoted_list};
+use crate::prepare::training::Training;
+use crate::solvers::least_squares::{Accuracy, Gram, Precision, Problem, Solution, Terms};
+
+/// With at most this many products to sum, exact sums take well under a millisecond.
+const FEW_PRODUCTS: usize = 1 << 20;
+
+/// One least-squares problem on the training rows, and on any that came before them.
+#[derive(Clone, Copy)]
+pub struct LeastSquares<'a> {
+    pub training: &'a Training<'a>,
+    pub terms: &'a Terms,
+    pub earlier: Option<&'a Gram>,
+}
+
+impl LeastSquares<'_> {
+    /// The sums over these rows alone, in the precision that their size suggests.
+    pub fn gather(&self) -> Result<Gram> {
+        let size = 1 + self.terms.count() + self.training.outputs();
+        // Two sums at work, their total, its elimination and the results, most in two parts.
+        let bytes = 80.0 * (size as f64).powi(2);
+        let work = format!("least squares on {}", counted(self.terms.count(), "term"));
+        self.training.context.check_memory(bytes, &work)?;
+        let few = |rows: usize| rows.saturating_mul(size * size) <= FEW_PRODUCTS;
+        if self.training.rows_in_memory().is_some_and(few) {
+            return self.sum(Precision::Exact);
+        }
+        let gram = self.sum(Precision::Plain)?;
+        if few(gram.rows) { self.sum(Precision::Exact) } else { Ok(gram) }
+    }
+
+    fn sum(&self, precision: Precision) -> Result<Gram> {
+        let (level, terms) = (self.training.context.simd_level(), self.terms);
+        let outputs = self.training.outputs();
+        self.training.fold(
+            || Gram::new(terms.count(), outputs),
+            |gram, block| gram.absorb(level, precision, terms, (block.x, block.y), block.weights),
+            |gram, later| gram.merge(level, later),
+        )
+    }
+
+    /// `gram`, from [`gather`](Self::gather), with the earlier rows' sums.
+    pub fn total(&self, gram: Gram) -> Gram {
+        let Some(mut total) = self.earlier.cloned() else { return gram };
+        total.merge(self.training.context.simd_level(), gram);
+        total
+    }
+
+    /// Solves from `gram`, from [`gather`](Self::gather), after another pass if it is too coarse. Gives
+    /// the sums over all the rows too.
+    pub fn solve(&self, mut gram: Gram, problem: Problem<'_>) -> Result<(Gram, Solution)> {
+        let (context, terms) = (self.training.context, self.terms);
+        let total = self.earlier.map(|_| self.total(gram.clone()));
+        let solution = total.as_ref().unwrap_or(&gram).solve(context, problem)?;
+        match solution.accuracy {
+            Accuracy::Enough => return Ok((total.unwrap_or(gram), solution)),
+            Accuracy::NeedsExactSums => gram = self.sum(Precision::Exact)?,
+            Accuracy::NeedsCorrection => {
+                let level = context.simd_level();
+                let correction = self.training.fold(
+                    || gram.correction(&solution),
+                    |sums, block| {
+                        sums.absorb(level, &gram, terms, (block.x, block.y), block.weights)
+                    },
+                    |sums, later| sums.merge(&later),
+                )?;
+                gram.correct(&correction);
+            }
+        }
+        let total = self.total(gram);
+        let solution = total.solve(context, problem)?;
+        Ok((total, solution))
+    }
+}
+
+/// Shares each effect among the columns that could carry it, and gives notes that name them.
+pub fn share_among_dependent(
+    training: &Training<'_>,
+    gram: &Gram,
+    solution: &mut Solution,
+    intercept: bool,
+) -> Vec<Note> {
+    if solution.dependencies.is_empty() {
+        return Vec::new();
+    }
+    let (spreads, names) = (gram.spreads(intercept), training.schema.features.terms());
+    solution.shorten(&spreads);
+    let (constant, related): (Vec<_>, Vec<_>) = (solution.dependencies.iter())
+        .map(|dependency| solution.partners(dependency, &spreads))
+        .partition(|partners| partners.len() == 1);
+    let list = |entries: &[usize]| quoted_list(entries.iter().map(|j| &names[j - 1]));
+    let mut messages = Vec::new();
+    if !constant.is_empty() {
+        let (names, one) = (list(&constant.concat()), constant.len() == 1);
+        let outcome = if one {
+            "never varies, so its coefficient is 0"
+        } else {
+            "never vary, so their coefficients are 0"
+        };
+        messages.push(format!("{names} {outcome}"));
+    }
+    if !related.is_empty() && solution.kept.len() >= gram.rows {
+        messages.push(too_few_rows(gram.rows, gram.terms));
+    } else if related.len() <= 5 {
+        messages.extend(related.iter().map(|partners| {
+            format!("{} are linearly dependent, so they share one effect, and their separate coefficients mean little", list(partners))
+        }));
+    } else {
+        let dependent: Vec<usize> =
+            related.iter().filter_map(|partners| partners.last().copied()).collect();
+        messages.push(format!(
+            "{} are linearly dependent on earlier columns and share their effects, so separate coefficients mean little",
+            list(&dependent)
+        ));
+    }
+    messages.into_iter().map(|message| Note::new(NoteKind::Rank, message)).collect()
+}
+
+pub fn too_few_rows(rows: usize, columns: usize) -> String {
+    format!(
+        "{} cannot determine {}; of the many best fits, this has the smallest standardised coefficients (ridge may predict better)",
+        counted(rows, "row"),
+        counted(columns, "coefficient")
+    )
+}
+
+/// The error for going on with a fit when `what` needs the earlier rows.
+pub fn needs_earlier_rows(what: &str, help: &str) -> Error {
+    Error::new(
+        ErrorKind::Unsupported,
+        format!("{what} needs the earlier rows again, so it cannot be done in parts"),
+    )
+    .with_help(format!("{help}, or fit all the rows at once"))
+}

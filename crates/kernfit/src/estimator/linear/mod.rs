@@ -1,0 +1,9 @@
+//! What the models that are linear in their coefficients share: passes over the rows, the fitted
+//! predictor, and its inference.
+
+pub mod diagnostics;
+pub mod fitted;
+pub mod form;
+pub mod inference;
+pub mod least_squares;
+pub mod robust;

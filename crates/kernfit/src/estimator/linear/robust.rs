@@ -1,0 +1,74 @@
+//! HC3 standard errors (MacKinnon and White), which hold when the noise differs from row to row.
+
+use super::fitted::LinearFit;
+use super::inference::Covariance;
+use crate::base::error::Result;
+use crate::base::matrix::Matrix;
+use crate::numeric::double::DoubleMatrix;
+use crate::numeric::linalg::{cholesky, product};
+use crate::numeric::products::add_products;
+use crate::prepare::options::WeightType;
+use crate::prepare::training::{Block, Training};
+
+/// A row whose leverage is this near 1 is fitted exactly whatever its target, and tells nothing of
+/// its noise.
+pub const SATURATED: f64 = 1e-10;
+
+/// The sandwich covariance of `fit`, whose `effects` are those of its first target. Takes one pass.
+pub fn hc3(training: &Training<'_>, fit: &LinearFit, effects: &[f64]) -> Result<Covariance> {
+    let (whitening, level) = (&fit.inference.whitening, training.context.simd_level());
+    let rank = whitening.rows();
+    let counts = training.options.weight_type == WeightType::Frequency;
+    let absorb = |sums: &mut Vec<DoubleMatrix>, block: Block<'_>| {
+        let panel = fit.form.panel(level, block.x);
+        let fitted = fit.form.values(&panel);
+        for (output, sums) in sums.iter_mut().enumerate() {
+            let mut whitened = panel.mapped(whitening);
+            let mut factors = whitened.row_squares();
+            for (i, factor) in factors.iter_mut().enumerate() {
+                let weight = block.weight(i);
+                let (scale, leverage) =
+                    if counts { (weight.sqrt(), *factor) } else { (weight, weight * *factor) };
+                let residual = block.y.get(i, output) - fitted[(i, output)];
+                *factor = if 1.0 - leverage > SATURATED {
+                    scale * residual / (1.0 - leverage)
+                } else {
+                    // Its residual is 0/0: the pooled variance stands in.
+                    (weight * fit.inference.goodness.variance(output).max(0.0)).sqrt()
+                };
+            }
+            whitened.scale_rows(&factors);
+            add_products(&whitened, sums);
+        }
+    };
+    let merge = |sums: &mut Vec<DoubleMatrix>, later: Vec<DoubleMatrix>| {
+        for (sums, later) in sums.iter_mut().zip(later) {
+            (0..rank).for_each(|i| sums.add_to_row(i, 0, later.row(i).iter()));
+        }
+    };
+    let sums = training.fold(
+        || vec![DoubleMatrix::zeros(rank, rank); training.outputs()],
+        absorb,
+        merge,
+    )?;
+    let roots =
+        sums.iter().map(|sums| product(cholesky(&sums.high).view(), whitening.view())).collect();
+    Ok(Covariance::Sandwich {
+        roots,
+        wald: wald(&sums[0].high, effects, fit.form.intercept.into()),
+    })
+}
+
+/// The F statistic for the effects from `first` on being zero, given the upper triangle of their covariance.
+fn wald(covariance: &Matrix, effects: &[f64], first: usize) -> Option<f64> {
+    let mut scores = effects[first..].to_vec();
+    let count = scores.len();
+    let factor =
+        cholesky(&Matrix::from_fn(count, count, |i, j| covariance[(first + i, first + j)]));
+    for i in 0..count {
+        scores[i] /= factor[(i, i)];
+        (i + 1..count).for_each(|j| scores[j] -= factor[(i, j)] * scores[i]);
+    }
+    Some(scores.iter().map(|score| score * score).sum::<f64>() / count as f64)
+        .filter(|f| f.is_finite())
+}
