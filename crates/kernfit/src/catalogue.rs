@@ -22,6 +22,9 @@ static ENTRIES: &[Entry] = &[
     // One line a model, in the order that users see.
     Entry::of::<models::constant::ConstantRegressor>(),
     Entry::of::<models::linear::LinearRegression>(),
+    Entry::of::<models::knn::KNeighborsRegressor>(),
+    Entry::of::<models::knn::KNeighborsClassifier>(),
+    Entry::of::<models::kernel::KernelRegression>(),
 ];
 
 /// One kind of model.

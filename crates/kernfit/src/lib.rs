@@ -4,12 +4,12 @@
 //! about categories, missing cells and scales goes with it, into its file too.
 //!
 //! ```
-//! use kernfit::ConstantRegressor;
+//! use kernfit::KernelRegression;
 //!
 //! let sizes = [1000.0, 1200.0, 1500.0, 2000.0, 2200.0];
 //! let prices = [200e3, 250e3, 320e3, 400e3, 450e3];
-//! let model = ConstantRegressor::new().fit(&sizes, &prices)?;
-//! assert_eq!(model.predict(&[1100.0])?[0], 324_000.0);
+//! let model = KernelRegression::new().bandwidth(300.0).fit(&sizes, &prices)?;
+//! assert_eq!(model.predict(&[1100.0])?[0].round(), 242_825.0);
 //! # Ok::<(), kernfit::Error>(())
 //! ```
 //!
@@ -22,6 +22,12 @@ mod base;
 
 mod numeric;
 
+mod kernels;
+
+mod engine;
+
+mod neighbors;
+mod smoothing;
 mod solvers;
 
 mod prepare;
@@ -47,6 +53,7 @@ pub use base::matrix::{Matrix, MatrixView};
 pub use base::notes::{Note, NoteKind};
 pub use base::table::{Categories, Column, ColumnKind, Origin, Row, Table};
 pub use base::text;
+pub use estimator::bandwidth::Bandwidth;
 pub use estimator::declaration::{Capability, Declaration, Task};
 pub use estimator::explanation::{Explanation, Influence, TermShare};
 pub use estimator::learner::Estimator;
@@ -58,6 +65,7 @@ pub use estimator::parameter::{Limit, Parameter, Parameters, Shape};
 pub use estimator::predictions::Predictions;
 pub use estimator::predictor::{Attribute, Coefficient, Quantity};
 pub use estimator::tunable::{Tunable, TuningCurve};
+pub use kernels::metric::Metric;
 pub use prepare::levels::is_free_text;
 pub use prepare::options::{Missing, WeightType};
 pub use prepare::scaling::Scale;
@@ -65,4 +73,6 @@ pub use prepare::sieve::RowCounts;
 pub use summary::Summary;
 
 pub use models::constant::ConstantRegressor;
+pub use models::kernel::{KernelRegression, SmoothingKernel};
+pub use models::knn::{Aggregate, KNeighborsClassifier, KNeighborsRegressor, NeighborWeights};
 pub use models::linear::{CovType, LinearRegression};

@@ -2,11 +2,13 @@
 //! a [`Declaration`](declaration::Declaration); fitting them gives a [`Model`](model::Model), which
 //! holds the schema of its columns and a [`Predictor`](predictor::Predictor).
 
+pub mod bandwidth;
 pub mod declaration;
 pub mod explanation;
 pub mod learner;
 pub mod linear;
 pub mod loss;
+pub mod memory;
 pub mod metrics;
 pub mod model;
 pub mod parameter;

@@ -1,4 +1,6 @@
 //! Layer 7: the models, one file or folder each. None imports another.
 
 pub mod constant;
+pub mod kernel;
+pub mod knn;
 pub mod linear;

@@ -1,3 +1,4 @@
 //! Layer 5: the solvers, one file or folder each. They see numbers, never tables or settings.
 
 pub mod least_squares;
+pub mod minimize;

@@ -2,5 +2,8 @@
 
 mod contract;
 mod encoding;
+mod kernel;
+mod knn;
 mod saved_files;
+mod shapes;
 mod support;

@@ -99,6 +99,22 @@ fn an_explanation_adds_up_to_its_prediction() {
     for_every_model(|entry| {
         let (sample, query) = (Sample::training(), Sample::queries().select(&[3]));
         match sample.fit(entry).explain(query.features()) {
+            // A classifier's rows vote: the weights of the predicted class add up to the most.
+            Ok(explanation) if entry.declaration().task == Task::Classification => {
+                let votes = |class: f64| {
+                    explanation
+                        .rows
+                        .iter()
+                        .filter(|row| row.target == class)
+                        .map(|row| row.weight)
+                        .sum::<f64>()
+                };
+                assert!(
+                    [0.0, 1.0, 2.0]
+                        .iter()
+                        .all(|&class| votes(class) <= votes(explanation.prediction) + 1e-12)
+                );
+            }
             Ok(explanation) => {
                 assert!(explanation.rows.iter().all(|row| row.target == sample.y[row.row]));
                 let rows: f64 = explanation.rows.iter().map(|row| row.weight * row.target).sum();
@@ -138,7 +154,7 @@ fn defaults_learn_something_but_not_noise() {
             Task::Regression => {
                 assert!(ratio(&Sample::training(), "rmse") < 0.8);
                 assert!(
-                    ratio(&Sample { y: Sample::new(120, 9).y, ..Sample::training() }, "rmse")
+                    ratio(&Sample { y: Sample::new(120, 9).a, ..Sample::training() }, "rmse")
                         > 0.95
                 );
             }

@@ -1,0 +1,396 @@
+//! Kernel regression at many queries, to a stated tolerance.
+//!
+//! Routes are tried from the quickest to the most exact. Each gives a query's sums with their error,
+//! and the query moves on to the next unless the solved prediction is surely within the tolerance.
+
+use super::gauss_grid::{ERROR_GROWTH, Gatherer, GaussGrid, MOST_COLUMNS, Plan};
+use super::local_fit::{LocalFit, Outcome, Uncertainty};
+use super::local_sums::local_sums;
+use super::terms::Terms;
+use super::weighted_points::{Extent, WeightedPoints};
+use crate::base::context::{Context, ranges};
+use crate::base::error::Result;
+use crate::base::lazy::get_or_build;
+use crate::base::matrix::{Matrix, MatrixView};
+use crate::engine::sweep::Sweep;
+use crate::kernels::profile::{Profile, Response};
+use crate::neighbors::index::NEAREST;
+use crate::neighbors::samples::Samples;
+use crate::neighbors::sites::Layout;
+use fearless_simd::{dispatch, prelude::*};
+use std::sync::OnceLock;
+
+/// A tolerance at which skipped rows change nothing, even in the least term that the rule keeps.
+const NEGLIGIBLE: f64 = 1e-24;
+
+/// So few queries are left by the grid that pairing each with every row beats building a tree.
+const FEW_LEFT: usize = 48;
+
+/// The queries that one task solves.
+const TASK: usize = 2048;
+
+/// What to report of each query's polynomial.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Report {
+    /// Its value, for each output.
+    Values,
+    /// Its slope along every column, for each output, in their own units.
+    Slopes,
+}
+
+#[derive(Debug)]
+pub struct Smoother {
+    pub samples: Samples,
+    /// One over each column's bandwidth.
+    pub factors: Vec<f64>,
+    pub profile: Profile,
+    pub terms: Terms,
+    /// The error allowed in a prediction, as a part of the target's range. At 0 nothing is approximated.
+    pub tolerance: f64,
+    extent: Extent,
+    points: OnceLock<WeightedPoints>,
+    grid: OnceLock<GaussGrid>,
+}
+
+/// A row and an outcome for each query.
+pub struct Smoothed {
+    pub values: Matrix,
+    pub outcomes: Vec<Outcome>,
+    report: Report,
+}
+
+impl Smoothed {
+    fn waiting(&self, outcome: Outcome) -> Vec<usize> {
+        (0..self.outcomes.len()).filter(|&query| self.outcomes[query] == outcome).collect()
+    }
+
+    /// Puts the answers of `part` in the places `queries`.
+    fn fill(&mut self, queries: impl Iterator<Item = usize>, part: &Smoothed) {
+        for (i, query) in queries.enumerate() {
+            self.values.row_mut(query).copy_from_slice(part.values.row(i));
+            self.outcomes[query] = part.outcomes[i];
+        }
+    }
+}
+
+impl Smoother {
+    pub fn new(
+        samples: Samples,
+        factors: Vec<f64>,
+        profile: Profile,
+        terms: Terms,
+        tolerance: f64,
+    ) -> Self {
+        let extent = Extent::of(&samples);
+        Self {
+            samples,
+            factors,
+            profile,
+            terms,
+            tolerance,
+            extent,
+            points: OnceLock::new(),
+            grid: OnceLock::new(),
+        }
+    }
+
+    /// Which routes are taken depends on the rows and the queries alone, never on what is cached.
+    pub fn smooth(
+        &self,
+        queries: MatrixView<'_>,
+        report: Report,
+        context: &Context,
+    ) -> Result<Smoothed> {
+        let grid = self.grid(queries, context)?;
+        let mut all = match grid {
+            Some(grid) => self.by_grid(grid, queries, report, context)?,
+            None => self.blank(queries.rows(), report),
+        };
+        let mut waiting = all.waiting(Outcome::Uncertain);
+        if waiting.is_empty() {
+            return Ok(all);
+        }
+        let unordered;
+        let points = if grid.is_some() && waiting.len() <= FEW_LEFT {
+            unordered = WeightedPoints::new(
+                &self.samples,
+                &self.extent,
+                &self.factors,
+                Layout::Unordered,
+                context,
+            )?;
+            &unordered
+        } else {
+            self.points(context)?
+        };
+        // A polynomial magnifies the errors in its sums, seldom by more than this.
+        let quick = self.tolerance / [1.0, 100.0, 1000.0][self.terms.degree];
+        for tolerance in [Some(quick), None].into_iter().skip(usize::from(quick < 1e-14)) {
+            self.by_sweep(points, queries, &waiting, tolerance, &mut all, context)?;
+            waiting.retain(|&query| all.outcomes[query] == Outcome::Uncertain);
+        }
+        let empty = all.waiting(Outcome::Empty);
+        if report == Report::Values && !empty.is_empty() {
+            let values =
+                points.index.means(queries.select_rows(&empty).view(), NEAREST, context)?;
+            all.fill(
+                empty.iter().copied(),
+                &Smoothed { values, outcomes: vec![Outcome::Empty; empty.len()], report },
+            );
+        }
+        Ok(all)
+    }
+
+    /// Each training row's weight in the prediction at `query`, and its similarity, summed directly.
+    pub fn row_weights(&self, query: &[f64], context: &Context) -> Result<Vec<(f64, f64)>> {
+        let (points, queries) =
+            (self.points(context)?, MatrixView::from_column(query).transposed());
+        let sums = local_sums(
+            &points.sweep(queries, &self.factors, self.profile, 0.0, self.terms.degree),
+            &self.terms,
+            context,
+        )?
+        .sums;
+        let (mut fit, mut sizes) = (LocalFit::new(&self.terms, 0.0), vec![0.0; query.len()]);
+        self.extent.sizes(|j| query[j], &self.factors, &mut sizes);
+        if fit.solve(sums.row(0), Uncertainty { relative: 0.0, sizes: &sizes, growth: None })
+            == Outcome::Empty
+        {
+            let mut weights = vec![(0.0, 0.0); self.samples.rows()];
+            points
+                .index
+                .row_weights(&self.samples, query, NEAREST, context)?
+                .into_iter()
+                .for_each(|found| weights[found.row].0 = found.weight);
+            return Ok(weights);
+        }
+        let (shift, total) = (sums[(0, self.terms.sum_count())], self.extent.targets[0].weight);
+        let weigh = |row: usize| {
+            let difference = |j: usize| (self.samples.x[(row, j)] - query[j]) * self.factors[j];
+            let squared =
+                (0..query.len()).fold(0.0, |sum, j| difference(j).mul_add(difference(j), sum));
+            let terms = self
+                .terms
+                .factors()
+                .map(|columns| columns.into_iter().flatten().map(difference).product::<f64>());
+            let reach: f64 =
+                terms.zip(&fit.influence).map(|(term, influence)| term * influence).sum();
+            let similarity = |shift| self.profile.at(Response::Similarity, squared, shift);
+            (similarity(shift) * self.samples.weight(row) / total * reach, similarity(0.0))
+        };
+        Ok((0..self.samples.rows()).map(weigh).collect())
+    }
+
+    fn points(&self, context: &Context) -> Result<&WeightedPoints> {
+        get_or_build(&self.points, || {
+            WeightedPoints::new(&self.samples, &self.extent, &self.factors, Layout::Quick, context)
+        })
+    }
+
+    fn blank(&self, queries: usize, report: Report) -> Smoothed {
+        let width =
+            self.terms.outputs * if report == Report::Slopes { self.factors.len() } else { 1 };
+        Smoothed {
+            values: Matrix::zeros(queries, width),
+            outcomes: vec![Outcome::Uncertain; queries],
+            report,
+        }
+    }
+
+    /// The grid, if there can be one and it would take less work than sweeping.
+    fn grid(&self, queries: MatrixView<'_>, context: &Context) -> Result<Option<&GaussGrid>> {
+        let (rows, count) = (self.samples.rows() as f64, queries.rows() as f64);
+        if self.profile != Profile::Gaussian
+            || self.factors.len() > MOST_COLUMNS
+            || rows.min(count) < 512.0
+        {
+            return Ok(None);
+        }
+        let Some(plan) = Plan::new(
+            &self.samples,
+            &self.extent,
+            &self.factors,
+            self.terms.degree,
+            self.tolerance,
+        ) else {
+            return Ok(None);
+        };
+        // In vector operations, of which a pair takes about three, and sorting a row or a query 300.
+        let by_degree = 1.0 + 1.5 * self.terms.degree as f64;
+        let by_sweep = 300.0 * (rows + count)
+            + count * (512.0 + rows * self.share_in_reach(queries)) * 3.0 * by_degree;
+        if (rows + count * by_degree) * plan.work_a_row() > by_sweep {
+            return Ok(None);
+        }
+        get_or_build(&self.grid, || GaussGrid::new(plan, &self.samples, &self.extent, context))
+            .map(Some)
+    }
+
+    /// An estimate of the share of all pairs that a sweep could not skip.
+    fn share_in_reach(&self, queries: MatrixView<'_>) -> f64 {
+        const PAIRS: usize = 4096;
+        let mut rng = fastrand::Rng::with_seed(0);
+        let mut is_near = || {
+            let (row, query) =
+                (self.samples.x.row(rng.usize(..self.samples.rows())), rng.usize(..queries.rows()));
+            row.iter()
+                .zip(&self.factors)
+                .enumerate()
+                .map(|(j, (value, factor))| ((value - queries.get(query, j)) * factor).powi(2))
+                .sum::<f64>()
+                < 64.0
+        };
+        (0..PAIRS).filter(|_| is_near()).count() as f64 / PAIRS as f64
+    }
+
+    fn by_grid(
+        &self,
+        grid: &GaussGrid,
+        queries: MatrixView<'_>,
+        report: Report,
+        context: &Context,
+    ) -> Result<Smoothed> {
+        let order = grid.order_for(queries);
+        let ordered = self.in_tasks(queries.rows(), report, context, |first, mut out| {
+            let rows = (first..).map(|i| order.as_ref().map_or(i, |order| order[i] as usize));
+            dispatch!(context.simd_level(), simd => self.gather(simd, grid, queries, rows, &mut out));
+        })?;
+        let Some(order) = order else { return Ok(ordered) };
+        let mut all = self.blank(queries.rows(), report);
+        all.fill(order.iter().map(|&query| query as usize), &ordered);
+        Ok(all)
+    }
+
+    #[inline(always)]
+    fn gather<S: Simd>(
+        &self,
+        simd: S,
+        grid: &GaussGrid,
+        queries: MatrixView<'_>,
+        rows: impl Iterator<Item = usize>,
+        out: &mut Task<'_>,
+    ) {
+        let mut gatherer = Gatherer::new(grid, &self.terms);
+        for (i, row) in (0..out.outcomes.len()).zip(rows) {
+            if let Some(relative) = gatherer.gather(simd, queries, row) {
+                out.solve(i, |j| queries.get(row, j), &gatherer.sums, relative, Some(ERROR_GROWTH));
+            }
+        }
+    }
+
+    /// Answers the `waiting` queries from sums good to `tolerance`, or from exact ones.
+    fn by_sweep(
+        &self,
+        points: &WeightedPoints,
+        queries: MatrixView<'_>,
+        waiting: &[usize],
+        tolerance: Option<f64>,
+        all: &mut Smoothed,
+        context: &Context,
+    ) -> Result<()> {
+        let proxies =
+            if tolerance.is_some() { points.proxies(waiting.len(), context)? } else { None };
+        let skipping = tolerance.unwrap_or(if self.tolerance > 0.0 { NEGLIGIBLE } else { 0.0 });
+        // In parts, so that the sums take little memory.
+        for part in ranges(waiting.len(), ((1 << 20) / (self.terms.sum_count() + 1)).max(4096)) {
+            let chosen = queries.select_rows(&waiting[part.clone()]);
+            let sweep = Sweep {
+                proxies,
+                ..points.sweep(
+                    chosen.view(),
+                    &self.factors,
+                    self.profile,
+                    skipping,
+                    self.terms.degree,
+                )
+            };
+            let sums = local_sums(&sweep, &self.terms, context)?.sums;
+            let solved = self.in_tasks(part.len(), all.report, context, |first, mut out| {
+                (0..out.outcomes.len()).for_each(|i| {
+                    out.solve(
+                        i,
+                        |j| chosen[(first + i, j)],
+                        sums.row(first + i),
+                        tolerance.unwrap_or(0.0),
+                        None,
+                    )
+                });
+            })?;
+            all.fill(waiting[part].iter().copied(), &solved);
+        }
+        Ok(())
+    }
+
+    /// Has `work(first, task)` answer `count` queries, a task at a time.
+    fn in_tasks(
+        &self,
+        count: usize,
+        report: Report,
+        context: &Context,
+        work: impl Fn(usize, Task<'_>) + Sync,
+    ) -> Result<Smoothed> {
+        let mut all = self.blank(count, report);
+        let (width, size) =
+            (all.values.cols(), (TASK * 16 / self.terms.sum_count()).clamp(1, TASK));
+        let tasks = all
+            .values
+            .as_mut_slice()
+            .chunks_mut(size * width)
+            .zip(all.outcomes.chunks_mut(size))
+            .enumerate()
+            .collect();
+        context.map_items(tasks, |(task, (values, outcomes))| {
+            let (fit, sizes) =
+                (LocalFit::new(&self.terms, self.tolerance), vec![0.0; self.factors.len()]);
+            work(task * size, Task { smoother: self, report, fit, sizes, values, outcomes });
+            Ok(())
+        })?;
+        Ok(all)
+    }
+}
+
+/// Consecutive queries for one thread to solve.
+struct Task<'a> {
+    smoother: &'a Smoother,
+    report: Report,
+    fit: LocalFit<'a>,
+    sizes: Vec<f64>,
+    values: &'a mut [f64],
+    outcomes: &'a mut [Outcome],
+}
+
+impl Task<'_> {
+    #[inline(always)]
+    fn solve(
+        &mut self,
+        i: usize,
+        query: impl Fn(usize) -> f64,
+        sums: &[f64],
+        relative: f64,
+        growth: Option<f64>,
+    ) {
+        let Smoother { extent, factors, terms, .. } = self.smoother;
+        if terms.degree > 0 {
+            extent.sizes(query, factors, &mut self.sizes);
+        }
+        self.outcomes[i] =
+            self.fit.solve(sums, Uncertainty { relative, sizes: &self.sizes, growth });
+        for output in 0..if matches!(self.outcomes[i], Outcome::Fitted | Outcome::Lowered) {
+            terms.outputs
+        } else {
+            0
+        } {
+            if self.report == Report::Values {
+                self.values[i * terms.outputs + output] =
+                    extent.unscaled(output, self.fit.prediction(output));
+                continue;
+            }
+            let slopes = &mut self.values[(i * terms.outputs + output) * factors.len()..];
+            for (&column, coefficient) in
+                terms.columns.iter().zip(&self.fit.coefficients[output * terms.count() + 1..])
+            {
+                slopes[column] = coefficient * factors[column] * extent.targets[output].range();
+            }
+        }
+    }
+}
