@@ -1,6 +1,35 @@
 //! Reads tables as people really save them, and writes them back.
+//!
+//! ```
+//! use kernfit::{Column, Context};
+//! use kernfit_io::{Input, ReadOptions, read_table};
+//!
+//! # let folder = tempfile::tempdir().unwrap();
+//! # let path = folder.path().join("sales.csv");
+//! std::fs::write(&path, "Sales in May\n\ntown;price\nEly;1.250,50 €\nWells;980 €\n").unwrap();
+//! let sales = read_table(&Input::Path(path), &ReadOptions::default(), &Context::new())?;
+//! assert_eq!(sales.table.column(1), Column::from(&[1250.5, 980.0]));
+//! assert!(sales.notes[0].message.starts_with("skipped 1 line above the table"));
+//! # Ok::<(), kernfit::Error>(())
+//! ```
+//!
+//! Each module uses only those above it:
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `input`, `options`, `limits` | What is asked for, and what is refused |
+//! | `bytes` | Files, pipes, gzip and encodings, as bytes that can be read again |
+//! | `cells` | What one cell can mean |
+//! | `formats` | Where the table is in a text file, a workbook or a Parquet file |
+//! | `columns` | What each column holds, decided from counts of its cells |
+//! | `reader`, `write` | The public API |
 
+mod bytes;
+mod cells;
+mod columns;
+mod formats;
 mod input;
+mod limits;
 mod options;
 mod reader;
 mod write;

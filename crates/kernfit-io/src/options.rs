@@ -58,6 +58,9 @@ pub struct ReadOptions {
     /// The number of lines above the table
     #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
     pub skip_rows: Option<usize>,
+    /// The number of lines below the table, not counting blank ones; 0 keeps a row of totals
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
+    pub skip_footer: Option<usize>,
     /// The first row names the columns, even if it looks like data
     #[cfg_attr(feature = "clap", arg(long, conflicts_with = "no_header"))]
     pub header: bool,
@@ -82,4 +85,12 @@ pub struct ReadOptions {
     /// The number by which messages call the first row of data: 0 in code, 1 in the shell.
     #[cfg_attr(feature = "clap", arg(skip))]
     pub first_row: usize,
+}
+
+impl ReadOptions {
+    /// Every name by which these options refer to a column.
+    pub(crate) fn column_names(&self) -> impl Iterator<Item = &str> {
+        let listed = self.only.iter().flatten().chain(&self.ignore).chain(&self.verbatim);
+        listed.chain(self.kinds.iter().map(|(name, _)| name)).map(String::as_str)
+    }
 }

@@ -1,8 +1,16 @@
 //! Reading a table, whole or in batches.
+//!
+//! A large file is planned from a sample and then read once. If the sample leaves anything open, or
+//! a later cell is unlike it, the whole file is surveyed and planned again. So a clean file pays for
+//! one pass, and an odd cell has the same effect in the last row as in the first.
 
+use crate::bytes::{self, Search, Store};
+use crate::columns::{Converted, Gathered, Plan, Selection, survey};
+use crate::formats::{Extent, Pass, Sheet};
 use crate::{Input, ReadOptions};
-use kernfit::{Categories, Column, ColumnKind, Context, Error, Note, Origin, Result, Table};
-use std::io::Read;
+use kernfit::{Context, Error, ErrorKind, Note, Origin, Progress, Result, Table};
+use std::ops::ControlFlow;
+use std::sync::{Arc, OnceLock};
 
 /// Rows of a table, and what there is to say about how they were read.
 #[derive(Debug, Clone)]
@@ -15,49 +23,9 @@ pub struct Reading {
     pub notes: Vec<Note>,
 }
 
-/// An open table that can be read any number of times.
-#[derive(Debug)]
-pub struct TableReader {
-    names: Vec<String>,
-    reading: Reading,
-}
-
-impl TableReader {
-    /// Opens `input` and finds its columns.
-    pub fn open(input: &Input, options: &ReadOptions, context: &Context) -> Result<Self> {
-        context.check_cancelled()?;
-        let mut bytes = Vec::new();
-        match input {
-            Input::Path(path) => {
-                std::fs::File::open(path).and_then(|mut f| f.read_to_end(&mut bytes))
-            }
-            Input::Stdin => std::io::stdin().read_to_end(&mut bytes),
-        }
-        .map_err(|cause| Error::io("read", input.name().as_ref(), &cause))?;
-        let line = bytes.split(|&byte| byte == b'\n').next().unwrap_or_default();
-        let delimiter = if line.contains(&b';') { b';' } else { b',' };
-        let mut rows = csv::ReaderBuilder::new().delimiter(delimiter).from_reader(&bytes[..]);
-        let bad = |cause: csv::Error| Error::data(cause.to_string()).within(input.name());
-        let names: Vec<String> = rows.headers().map_err(bad)?.iter().map(str::to_owned).collect();
-        let rows: Vec<_> = rows.records().collect::<Result<_, _>>().map_err(bad)?;
-        let origin = Origin { file: Some(input.name().into()), first_row: options.first_row };
-        Ok(Self { reading: convert(&names, &rows, origin, options)?, names })
-    }
-
-    /// The names of all the file's columns, whether or not they were asked for.
-    pub fn column_names(&self) -> &[String] {
-        &self.names
-    }
-
-    /// Shows `visit` the rows in order, in one or more batches with the same kinds of column.
-    pub fn scan(&self, visit: &mut dyn FnMut(Reading) -> Result<()>) -> Result<()> {
-        visit(self.reading.clone())
-    }
-}
-
 /// Reads a whole table into memory.
 pub fn read_table(input: &Input, options: &ReadOptions, context: &Context) -> Result<Reading> {
-    Ok(TableReader::open(input, options, context)?.reading)
+    TableReader::open(input, options, context)?.read()
 }
 
 /// A table of one row, from the name and the text of each cell.
@@ -65,76 +33,263 @@ pub fn read_pairs<N: AsRef<str>, T: AsRef<str>>(
     pairs: &[(N, T)],
     options: &ReadOptions,
 ) -> Result<Table<'static>> {
-    let names: Vec<String> = pairs.iter().map(|pair| pair.0.as_ref().to_owned()).collect();
-    let row = pairs.iter().map(|pair| pair.1.as_ref()).collect();
-    let origin = Origin { file: None, first_row: options.first_row };
-    Ok(convert(&names, &[row], origin, options)?.table)
+    let pairs: Vec<_> =
+        pairs.iter().map(|(name, text)| (name.as_ref().trim(), text.as_ref())).collect();
+    Table::from_columns(pairs.iter().map(|pair| (pair.0.to_owned(), Vec::<f64>::new().into())))?;
+    let sheet = Sheet::of_pairs(&pairs, Origin { file: None, first_row: options.first_row });
+    let context = Context::new();
+    let planned = Planned::from_survey(Arc::new(sheet), options, &context)?;
+    Ok(planned.read(&context)?.ok_or_else(|| planned.sheet.changed())?.table)
 }
 
-fn convert(
-    names: &[String],
-    rows: &[csv::StringRecord],
-    origin: Origin,
-    options: &ReadOptions,
-) -> Result<Reading> {
-    let header = names.iter().map(|name| (name.clone(), Column::from(Vec::<f64>::new())));
-    let header = Table::from_columns(header)?.with_origin(origin.clone());
-    let only = options.only.as_ref().map(|only| header.positions(only)).transpose()?;
-    let ignored = header.positions(&options.ignore)?;
-    let is_na = |cell: &str| cell.is_empty() || options.na.iter().any(|na| na == cell);
-    let labels = |j: usize| {
-        Column::from(Categories::from_labels(
-            rows.iter().map(|row| Some(&row[j]).filter(|c| !is_na(c))),
-        ))
-    };
-    let parse = |j: usize, kind| {
-        let cell = |(row, cells): (usize, &csv::StringRecord)| {
-            let text = cells[j].trim();
-            let value = match kind {
-                _ if is_na(text) || ["NA", "NaN", "?"].contains(&text) => Some(f64::NAN),
-                ColumnKind::Date => text.parse::<jiff::civil::DateTime>().ok().map(|time| {
-                    time.duration_since(jiff::civil::date(1970, 1, 1).into()).as_secs_f64()
-                        / 86_400.0
-                }),
-                _ => text.parse().ok(),
-            };
-            value.ok_or_else(|| {
-                let what = if kind == ColumnKind::Date { "dates" } else { "numbers" };
-                let place = origin.describe_row(row);
-                Error::data(format!(
-                    "column {:?} should hold {what}, but {place} has {text:?}",
-                    names[j]
-                ))
-                .with_help(format!("fix the cell, or pass `na={text:?}` to read it as missing"))
-            })
-        };
-        rows.iter().enumerate().map(cell).collect::<Result<Vec<f64>>>()
-    };
-    let mut columns = Vec::new();
-    for (j, name) in names.iter().enumerate() {
-        if ignored.contains(&j) || only.as_ref().is_some_and(|only| !only.contains(&j)) {
-            continue;
-        }
-        let numbers = || parse(j, ColumnKind::Number).map(Column::from);
-        let dates = || parse(j, ColumnKind::Date).map(|days| Column::Dates(days.into()));
-        let mostly_numbers =
-            || 2 * rows.iter().filter(|row| row[j].parse::<f64>().is_ok()).count() > rows.len();
-        let column =
-            match options.kinds.iter().find(|(name, _)| header.position(name).ok() == Some(j)) {
-                Some((_, ColumnKind::Number)) => numbers()?,
-                Some((_, ColumnKind::Date)) => dates()?,
-                Some((_, ColumnKind::Category)) => labels(j),
-                None if mostly_numbers() => numbers()?,
-                None => numbers().or_else(|_| dates()).unwrap_or_else(|_| labels(j)),
-            };
-        columns.push((name.clone(), column));
+/// An open table that can be read any number of times.
+pub struct TableReader {
+    raw: Store,
+    options: ReadOptions,
+    context: Context,
+    first: Planned,
+    /// The plan from the whole file, once the first has proved too narrow.
+    settled: OnceLock<Planned>,
+}
+
+impl std::fmt::Debug for TableReader {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("TableReader").field("file", &self.raw.name).finish_non_exhaustive()
     }
-    let verbatim = header.positions(&options.verbatim)?.into_iter().map(|j| {
-        (names[j].clone(), Categories::from_labels(rows.iter().map(|row| Some(&row[j]))).into())
-    });
-    Ok(Reading {
-        verbatim: Table::from_columns(verbatim)?,
-        table: Table::from_columns(columns)?.with_origin(origin),
-        notes: Vec::new(),
-    })
+}
+
+/// Waves would each fill the progress bar, and so say nothing of the whole.
+struct Unreported;
+
+impl Progress for Unreported {
+    fn stage(&self, _: &str) {}
+    fn advance(&self, _: usize, _: usize) {}
+}
+
+impl TableReader {
+    /// Opens `input` and finds its columns.
+    pub fn open(input: &Input, options: &ReadOptions, context: &Context) -> Result<Self> {
+        let context = context.clone().progress(Arc::new(Unreported));
+        let mut raw = Store::open(input, &context)?;
+        if raw.read(0..2)? == b"\x1f\x8b" {
+            raw = bytes::gunzip(&raw, &context)?;
+        }
+        let sheet = Arc::new(Sheet::open(&raw, options, Search::Start, &context)?);
+        let first = match Planned::from_sample(&sheet, options, &context)? {
+            Some(planned) => planned,
+            None => Planned::settled(&raw, sheet, options, &context)?,
+        };
+        Ok(Self { raw, options: options.clone(), context, first, settled: OnceLock::new() })
+    }
+
+    /// The names of all the table's columns, whether or not they were asked for.
+    pub fn column_names(&self) -> &[String] {
+        &self.first.plan.column_names
+    }
+
+    /// Reads all the rows into memory.
+    pub fn read(&self) -> Result<Reading> {
+        match self.settled.get().unwrap_or(&self.first).read(&self.context)? {
+            Some(reading) => Ok(reading),
+            None => self.settle()?.read(&self.context)?.ok_or_else(|| self.first.sheet.changed()),
+        }
+    }
+
+    /// Shows `visit` the rows in order, in one or more batches with the same kinds of column.
+    pub fn scan(&self, visit: &mut dyn FnMut(Reading) -> Result<()>) -> Result<()> {
+        let (planned, mut shown) = (self.settled.get().unwrap_or(&self.first), 0);
+        if planned.scan(&mut shown, &self.context, visit)? {
+            return Ok(());
+        }
+        let settled = self.settle()?;
+        if let Some(j) = planned.plan.disagreement(&settled.plan).filter(|_| shown > 0) {
+            let (name, file) = (&settled.selection.names[j], &self.raw.name);
+            return Err(Error::data(format!(
+                "column {name:?} is written one way early in {file}, and another way later"
+            ))
+            .with_help(format!(
+                "say how to read it, with `categorical={name:?}`, `decimal` or `date_order`"
+            )));
+        }
+        settled
+            .scan(&mut shown, &self.context, visit)?
+            .then_some(())
+            .ok_or_else(|| settled.sheet.changed())
+    }
+
+    fn settle(&self) -> Result<&Planned> {
+        if let Some(settled) = self.settled.get() {
+            return Ok(settled);
+        }
+        let settled =
+            Planned::settled(&self.raw, self.first.sheet.clone(), &self.options, &self.context)?;
+        Ok(self.settled.get_or_init(|| settled))
+    }
+}
+
+/// A table and the plan for reading it.
+struct Planned {
+    sheet: Arc<Sheet>,
+    selection: Selection,
+    plan: Plan,
+}
+
+/// Converted blocks, their number of rows, and the share of the table that has been read.
+type Receiver<'a> = &'a mut dyn FnMut(Vec<Converted>, usize, f64) -> Result<()>;
+
+impl Planned {
+    /// A provisional plan, if a sample gives a firm one.
+    fn from_sample(
+        sheet: &Arc<Sheet>,
+        options: &ReadOptions,
+        context: &Context,
+    ) -> Result<Option<Self>> {
+        if sheet.is_small() {
+            return Ok(None);
+        }
+        let selection = Selection::new(sheet, options)?;
+        let firm_plan = |tallies: &[_]| {
+            Plan::new(tallies, sheet, &selection, options)
+                .ok()
+                .filter(|plan| plan.is_firm(&selection))
+        };
+        let sampled = || {
+            let mut tallies = survey(sheet, &selection.na, Extent::Head, context).ok()?;
+            let head = firm_plan(&tallies)?;
+            // Stripes may be cut inside quotes, so they can veto a plan but not make one.
+            let stripes = survey(sheet, &selection.na, Extent::Stripes, context).ok()?;
+            tallies.iter_mut().zip(&stripes).for_each(|(tally, more)| tally.merge(more));
+            firm_plan(&tallies).filter(|plan| head.disagreement(plan).is_none())
+        };
+        let plan = sampled().map(|plan| Plan { is_provisional: true, ..plan });
+        Ok(plan.map(|plan| Self { sheet: sheet.clone(), selection, plan }))
+    }
+
+    /// The plan from all of `raw`, whose start gave `sheet`.
+    fn settled(
+        raw: &Store,
+        mut sheet: Arc<Sheet>,
+        options: &ReadOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        if sheet.assumes_utf8 {
+            sheet = Arc::new(Sheet::open(raw, options, Search::WholeFile, context)?);
+        }
+        Self::from_survey(sheet, options, context)
+    }
+
+    fn from_survey(sheet: Arc<Sheet>, options: &ReadOptions, context: &Context) -> Result<Self> {
+        let selection = Selection::new(&sheet, options)?;
+        let tallies = survey(&sheet, &selection.na, Extent::All, context)?;
+        match Plan::new(&tallies, &sheet, &selection, options) {
+            Ok(plan) => Ok(Self { sheet, selection, plan }),
+            Err(complaint) => Err(complaint.into_error(&sheet, &selection, context)),
+        }
+    }
+
+    /// All the rows, or `None` if the plan does not hold.
+    fn read(&self, context: &Context) -> Result<Option<Reading>> {
+        let mut gathered = Gathered::new(&self.plan, &self.selection);
+        let work = format!("reading {}", self.sheet.origin.describe());
+        let notes = self.convert(context, &mut |blocks, rows, share| {
+            let expected = ((gathered.rows + rows) as f64 / share) as usize;
+            context.check_memory(gathered.bytes_at(expected, &self.plan), &work)?;
+            // Room to spare at first saves moving the columns later, and costs nothing untouched.
+            let capacity = if gathered.rows == 0 && share < 1.0 {
+                expected + expected / 16
+            } else {
+                gathered.rows + rows
+            };
+            gathered.push(blocks, rows, capacity, context)
+        })?;
+        notes.map(|notes| self.reading(gathered, 0, 0, notes)).transpose()
+    }
+
+    /// Shows `visit` the rows after the first `shown`, counting them; false if the plan does not hold.
+    fn scan(
+        &self,
+        shown: &mut usize,
+        context: &Context,
+        visit: &mut dyn FnMut(Reading) -> Result<()>,
+    ) -> Result<bool> {
+        let fresh = || Gathered::new(&self.plan, &self.selection);
+        let (mut gathered, mut passed) = (fresh(), 0);
+        let notes = self.convert(context, &mut |blocks, rows, share| {
+            gathered.push(blocks, rows, rows, context)?;
+            // The last batch waits for the notes.
+            if share < 1.0 {
+                let (batch, start) = (std::mem::replace(&mut gathered, fresh()), passed);
+                passed += rows;
+                if passed > *shown {
+                    visit(self.reading(batch, start, *shown - start, Vec::new())?)?;
+                    *shown = passed;
+                }
+            }
+            Ok(())
+        })?;
+        let Some(notes) = notes else { return Ok(false) };
+        let skipped = (*shown - passed).min(gathered.rows);
+        visit(self.reading(gathered, passed, skipped, notes)?).map(|()| true)
+    }
+
+    /// Hands every wave to `receive`, and gives the notes; or stops where the plan does not hold.
+    fn convert(&self, context: &Context, receive: Receiver) -> Result<Option<Vec<Note>>> {
+        let Self { sheet, selection, plan } = self;
+        let mut columns: Vec<usize> = plan
+            .rules
+            .iter()
+            .map(|rule| rule.column)
+            .chain(selection.verbatim.iter().copied())
+            .collect();
+        columns.sort_unstable();
+        columns.dedup();
+        let (mut holds, mut received) = (true, Ok(()));
+        let row_notes = sheet.run(Pass {
+            extent: Extent::All,
+            columns: &columns,
+            context,
+            work: &|block| plan.convert(block, selection),
+            take: &mut |wave| {
+                let rows = wave.blocks.iter().map(|block| block.0).sum();
+                match wave.blocks.into_iter().map(|block| block.1).collect() {
+                    Some(blocks) => received = receive(blocks, rows, wave.share),
+                    None => holds = false,
+                }
+                Ok(if holds && received.is_ok() {
+                    ControlFlow::Continue(())
+                } else {
+                    ControlFlow::Break(())
+                })
+            },
+        });
+        received?;
+        match row_notes {
+            // The fault may lie in the encoding that the first rows suggested.
+            Err(error) if error.kind() == ErrorKind::Data && plan.is_provisional => Ok(None),
+            row_notes => {
+                let notes = [
+                    sheet.notes.clone(),
+                    selection.notes.clone(),
+                    row_notes?,
+                    plan.notes(selection),
+                ];
+                Ok(holds.then(|| notes.concat()))
+            }
+        }
+    }
+
+    /// The rows of `gathered`, which begin at row `start` of the table, less the first `skipped`.
+    fn reading(
+        &self,
+        gathered: Gathered,
+        start: usize,
+        skipped: usize,
+        notes: Vec<Note>,
+    ) -> Result<Reading> {
+        let first_row = self.sheet.origin.first_row + start + skipped;
+        let origin = Origin { first_row, ..self.sheet.origin.clone() };
+        let [table, verbatim] =
+            gathered.into_tables(&self.plan, &self.selection, &origin, skipped)?;
+        Ok(Reading { table, verbatim, notes })
+    }
 }

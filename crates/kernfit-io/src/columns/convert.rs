@@ -1,0 +1,275 @@
+//! Turning cells into columns by a plan.
+
+use super::plan::Rule;
+use super::selection::Na;
+use super::tally::each_cell;
+use super::{Plan, Selection};
+use crate::cells::{Cell, Convention, MissingWords, plain, trim};
+use crate::formats::{Block, Cells, Texts};
+use indexmap::IndexSet;
+use kernfit::{Categories, Column, ColumnKind, Context, Origin, Result, Table};
+use rustc_hash::FxBuildHasher;
+
+/// One block's columns: first those of the plan, then the verbatim ones.
+pub struct Converted(Vec<Part>);
+
+enum Part {
+    Values(Vec<f64>),
+    /// Each row's place in a list of labels, of which `None` is missing.
+    Labels(Vec<u32>, Vec<Option<String>>),
+}
+
+impl Plan {
+    /// `None` if a cell is not what the plan expects.
+    pub fn convert(&self, block: &Block, selection: &Selection) -> Option<Converted> {
+        let planned = self.rules.iter().map(|rule| {
+            let cells = block.column(rule.column);
+            match rule.convention {
+                Some(convention) => {
+                    let reader = ValueReader {
+                        rule,
+                        convention,
+                        na: &selection.na,
+                        is_provisional: self.is_provisional,
+                    };
+                    reader.values(cells).map(Part::Values)
+                }
+                None => labels(&cells.into_text(), |cell| self.label(trim(cell), &selection.na)),
+            }
+        });
+        let verbatim = selection.verbatim.iter().map(|&j| {
+            let untouched = |cell: &[u8]| {
+                let cell = cell.strip_prefix(&[crate::cells::STORED_NUMBER]).unwrap_or(cell);
+                Some((!cell.is_empty()).then(|| String::from_utf8_lossy(cell).into_owned()))
+            };
+            labels(&block.column(j).into_text(), untouched)
+        });
+        planned.chain(verbatim).collect::<Option<_>>().map(Converted)
+    }
+
+    /// The label in `cell`, which may be missing; `None` if only the whole file can tell.
+    fn label(&self, cell: &[u8], na: &Na) -> Option<Option<String>> {
+        let word = MissingWords::of(cell).unwrap_or_default().written_by_programs();
+        let is_word = word != MissingWords::default();
+        if cell.is_empty() || na.has(cell) || is_word && self.missing_labels.contains(word) {
+            return Some(None);
+        }
+        (!(is_word && self.is_provisional))
+            .then(|| Some(String::from_utf8_lossy(cell).into_owned()))
+    }
+}
+
+/// Asks `label` once about each distinct cell.
+fn labels(texts: &Texts, label: impl Fn(&[u8]) -> Option<Option<String>>) -> Option<Part> {
+    let mut distinct: IndexSet<&[u8], FxBuildHasher> = IndexSet::default();
+    let codes = texts.iter().map(|cell| distinct.insert_full(cell).0 as u32).collect();
+    Some(Part::Labels(codes, distinct.into_iter().map(label).collect::<Option<_>>()?))
+}
+
+struct ValueReader<'a> {
+    rule: &'a Rule,
+    convention: Convention,
+    na: &'a Na,
+    is_provisional: bool,
+}
+
+impl ValueReader<'_> {
+    fn values(&self, cells: Cells) -> Option<Vec<f64>> {
+        let is_number = Convention::NUMBERS.contains(&self.convention);
+        let na = &self.na.numbers
+            [usize::from(self.convention == Convention::Comma && matches!(cells, Cells::Text(_)))];
+        let mut values = match cells {
+            Cells::Text(texts) if is_number && self.rule.tally.units.are_optional() => {
+                self.plain_numbers(&texts)?
+            }
+            Cells::Text(texts) => {
+                texts.iter().map(|cell| self.read(cell)).collect::<Option<_>>()?
+            }
+            Cells::Numbers(values) if is_number => values.into_owned(),
+            Cells::Dates(days) if self.convention.is_date() => days.into_owned(),
+            stored => {
+                let mut values = Vec::new();
+                each_cell(&stored, self.na, |cell, _| values.push(self.value(cell)));
+                values.into_iter().collect::<Option<_>>()?
+            }
+        };
+        if is_number && !na.is_empty() {
+            values
+                .iter_mut()
+                .filter(|value| na.contains(value))
+                .for_each(|value| *value = f64::NAN);
+        }
+        Some(values)
+    }
+
+    /// Numbers of which most are expected to be as programs write them.
+    fn plain_numbers(&self, texts: &Texts) -> Option<Vec<f64>> {
+        let mark = match self.convention {
+            // No text holds this byte, so that every fraction goes the slow way, and is judged.
+            _ if self.awaits_evidence() => 0xff,
+            Convention::Comma => b',',
+            _ => b'.',
+        };
+        let (text, mut is_expected) = (texts.text(), true);
+        let read = |(start, end)| {
+            plain::parse_quickly(text, start, end, mark).unwrap_or_else(|| {
+                let value = self.read_rarer(&text[start..end], mark);
+                is_expected &= value.is_some();
+                value.unwrap_or(f64::NAN)
+            })
+        };
+        let values = texts.spans().map(read).collect();
+        is_expected.then_some(values)
+    }
+
+    #[inline(never)]
+    fn read_rarer(&self, cell: &[u8], mark: u8) -> Option<f64> {
+        let plain = if mark == b'.' { plain::parse_with_point(cell) } else { None };
+        plain.or_else(|| self.read(cell))
+    }
+
+    fn read(&self, cell: &[u8]) -> Option<f64> {
+        if self.na.has_text(cell) {
+            return Some(f64::NAN);
+        }
+        self.value(&Cell::of(cell)).or_else(|| self.na.has(cell).then_some(f64::NAN))
+    }
+
+    fn awaits_evidence(&self) -> bool {
+        self.is_provisional && self.rule.awaits_evidence()
+    }
+
+    /// The cell's value, unless it breaks the rule or shows something that the rule's sample did not.
+    fn value(&self, cell: &Cell) -> Option<f64> {
+        let seen = &self.rule.tally;
+        match cell {
+            Cell::Empty => Some(f64::NAN),
+            Cell::Missing(word) => {
+                seen.missing_words.contains(word.unfamiliar()).then_some(f64::NAN)
+            }
+            Cell::Text => None,
+            Cell::Value(readings) => {
+                let is_usual = seen.marks.contains(readings.marks)
+                    && seen.units.union(readings.unit) == seen.units
+                    && (seen.units.are_optional() || !readings.is_bare())
+                    && !(self.awaits_evidence() && readings.depends_on_convention());
+                readings.under(self.convention).filter(|_| is_usual)
+            }
+        }
+    }
+}
+
+/// The columns of consecutive blocks, joined.
+pub struct Gathered {
+    columns: Vec<Joined>,
+    pub rows: usize,
+}
+
+#[derive(Default)]
+struct Joined {
+    values: Vec<f64>,
+    codes: Vec<u32>,
+    levels: IndexSet<String, FxBuildHasher>,
+    level_bytes: usize,
+}
+
+impl Joined {
+    /// Adds `part`, in a column that is expected to reach `capacity` rows.
+    fn push(&mut self, part: Part, capacity: usize) {
+        match part {
+            Part::Values(values) => {
+                let _ = self.values.try_reserve(capacity.saturating_sub(self.values.len()));
+                self.values.extend_from_slice(&values);
+            }
+            Part::Labels(codes, labels) => {
+                let mut code_of = |label: String| {
+                    let bytes = label.len() + 64;
+                    let (code, is_new) = self.levels.insert_full(label);
+                    self.level_bytes += if is_new { bytes } else { 0 };
+                    code as u32
+                };
+                let joined: Vec<u32> = labels
+                    .into_iter()
+                    .map(|label| label.map_or(Categories::MISSING, &mut code_of))
+                    .collect();
+                let _ = self.codes.try_reserve(capacity.saturating_sub(self.codes.len()));
+                self.codes.extend(codes.into_iter().map(|code| joined[code as usize]));
+            }
+        }
+    }
+
+    fn into_column(mut self, kind: ColumnKind, skipped: usize) -> Result<Column<'static>> {
+        if kind == ColumnKind::Category {
+            self.codes.drain(..skipped);
+            return Ok(Categories::new(self.codes, self.levels.into_iter().collect())?.into());
+        }
+        self.values.drain(..skipped);
+        Ok(if kind == ColumnKind::Date {
+            Column::Dates(self.values.into())
+        } else {
+            self.values.into()
+        })
+    }
+}
+
+impl Gathered {
+    pub fn new(plan: &Plan, selection: &Selection) -> Self {
+        let count = plan.rules.len() + selection.verbatim.len();
+        Self { columns: std::iter::repeat_with(Joined::default).take(count).collect(), rows: 0 }
+    }
+
+    /// About how much memory the columns would take at `rows` rows, with the labels seen so far.
+    pub fn bytes_at(&self, rows: usize, plan: &Plan) -> f64 {
+        let values = plan.rules.iter().filter(|rule| rule.convention.is_some()).count();
+        let labels: usize = self.columns.iter().map(|column| column.level_bytes).sum();
+        rows as f64 * 4.0 * (values + self.columns.len()) as f64 + labels as f64
+    }
+
+    /// Adds blocks of `rows` rows in all, to columns that are expected to reach `capacity` rows.
+    pub fn push(
+        &mut self,
+        blocks: Vec<Converted>,
+        rows: usize,
+        capacity: usize,
+        context: &Context,
+    ) -> Result<()> {
+        let is_small = blocks.len() == 1 && rows < 10_000;
+        let mut tasks: Vec<_> =
+            self.columns.iter_mut().map(|column| (column, Vec::new())).collect();
+        for Converted(parts) in blocks {
+            tasks.iter_mut().zip(parts).for_each(|(task, part)| task.1.push(part));
+        }
+        let join = |(column, parts): (&mut Joined, Vec<Part>)| {
+            parts.into_iter().for_each(|part| column.push(part, capacity));
+            Ok(())
+        };
+        self.rows += rows;
+        if is_small {
+            tasks.into_iter().try_for_each(join)
+        } else {
+            context.map_items(tasks, join).map(drop)
+        }
+    }
+
+    /// The planned columns and the verbatim ones, without the first `skipped` rows.
+    pub fn into_tables(
+        self,
+        plan: &Plan,
+        selection: &Selection,
+        origin: &Origin,
+        skipped: usize,
+    ) -> Result<[Table<'static>; 2]> {
+        let mut columns = self.columns.into_iter();
+        let mut table = |places: Vec<(usize, ColumnKind)>| {
+            let named = places.into_iter().zip(&mut columns).map(|((j, kind), column)| {
+                Ok((selection.names[j].clone(), column.into_column(kind, skipped)?))
+            });
+            Table::from_columns(named.collect::<Result<Vec<_>>>()?)
+                .map(|table| table.with_origin(origin.clone()))
+        };
+        Ok([
+            table(plan.rules.iter().map(|rule| (rule.column, rule.kind())).collect())?,
+            table(selection.verbatim.iter().map(|&j| (j, ColumnKind::Category)).collect())?,
+        ])
+    }
+}

@@ -1,0 +1,14 @@
+//! What columns hold. Cells are counted into [`Tally`]s, the counts give a [`Plan`], and the plan
+//! converts the cells. A plan depends on the counts alone, so the order of rows cannot change it.
+
+mod complaint;
+mod convert;
+mod notes;
+mod plan;
+mod selection;
+mod tally;
+
+pub use convert::{Converted, Gathered};
+pub use plan::Plan;
+pub use selection::Selection;
+pub use tally::{Tally, survey};
