@@ -65,6 +65,7 @@ pub use estimator::parameter::{Limit, Parameter, Parameters, Shape};
 pub use estimator::predictions::Predictions;
 pub use estimator::predictor::{Attribute, Coefficient, Quantity};
 pub use estimator::tunable::{Tunable, TuningCurve};
+pub use kernels::family::Kernel;
 pub use kernels::metric::Metric;
 pub use prepare::levels::is_free_text;
 pub use prepare::options::{Missing, WeightType};

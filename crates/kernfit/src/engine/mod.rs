@@ -11,6 +11,8 @@
 //! offset costs no digits and a change of bandwidth needs no new packing.
 
 pub mod backend;
+pub mod expansion;
+pub mod gram;
 pub mod groups;
 pub mod order;
 pub mod panels;

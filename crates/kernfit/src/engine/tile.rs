@@ -3,6 +3,8 @@
 //! The quick form, |q|² + |x|² - 2 q·x, takes one multiply-add a column but cancels. It is therefore
 //! taken about the group's own centre, and only while the group is small enough, in bandwidths, for
 //! the error to stay near 1e-12. Otherwise differences are taken first, at up to three times the cost.
+//!
+//! Without its norms, the quick form gives the dot products that linear and polynomial kernels need.
 
 use super::groups::{GROUP_LANES, Group, PerQuery};
 use super::panels::{BLOCK, LEAF, Span, distances};
@@ -27,6 +29,8 @@ pub struct Tiler<'a> {
     profile: Profile,
     /// Whether the current group may use the quick form.
     quick: bool,
+    /// Whether the current group gets dot products, always by the quick form, in place of distances.
+    products: bool,
     /// Results of the quick form below this are computed again from differences.
     too_near: f64,
     /// The queries about their centre, in bandwidths, times -2; by column.
@@ -48,6 +52,7 @@ impl<'a> Tiler<'a> {
             factors,
             profile,
             quick: false,
+            products: false,
             too_near: 0.0,
             queries,
             query_norms,
@@ -59,11 +64,28 @@ impl<'a> Tiler<'a> {
 
     /// Prepares for tiles of `group`.
     pub fn start(&mut self, group: &Group) {
+        self.products = false;
         self.quick =
             self.factors.len() >= FEWEST_COLUMNS && group.everyone().count_ones() >= FEWEST_QUERIES;
         if !self.quick {
             return;
         }
+        self.scale_queries(group, -2.0);
+        let reach = self.query_norms.as_flattened().iter().copied().fold(0.0, f64::max);
+        // A compact kernel's small values, near its edge, are differences from 1 and need more digits.
+        self.quick = reach <= if self.profile.is_compact() { 32.0 } else { 2048.0 };
+        // The root of a squared distance near 0 magnifies its error, and Laplace is linear in that root.
+        self.too_near = if self.profile == Profile::Laplace { 1e-4 * reach } else { 0.0 };
+    }
+
+    /// Prepares for tiles of `gamma q·x + constant`, with `q` and `x` taken about the group's centre.
+    pub fn start_products(&mut self, group: &Group, gamma: f64, constant: f64) {
+        (self.products, self.too_near) = (true, 0.0);
+        self.scale_queries(group, gamma);
+        self.query_norms = [[constant; LANES]; GROUP_LANES];
+    }
+
+    fn scale_queries(&mut self, group: &Group, multiplier: f64) {
         self.query_norms = PerQuery::default();
         let scaled =
             self.queries.room(self.factors.len() * GROUP_LANES).as_chunks_mut::<GROUP_LANES>().0;
@@ -75,15 +97,10 @@ impl<'a> Tiler<'a> {
                 .zip(self.query_norms.as_flattened_mut());
             for ((value, scaled), norm) in slots {
                 let offset = (value - group.centre[j]) * self.factors[j];
-                *scaled = -2.0 * offset;
+                *scaled = multiplier * offset;
                 *norm += offset * offset;
             }
         }
-        let reach = self.query_norms.as_flattened().iter().copied().fold(0.0, f64::max);
-        // A compact kernel's small values, near its edge, are differences from 1 and need more digits.
-        self.quick = reach <= if self.profile.is_compact() { 32.0 } else { 2048.0 };
-        // The root of a squared distance near 0 magnifies its error, and Laplace is linear in that root.
-        self.too_near = if self.profile == Profile::Laplace { 1e-4 * reach } else { 0.0 };
     }
 
     /// Calls `visit(slot, squared)` for each of the group's `slots`, with its squared distances to the
@@ -97,7 +114,7 @@ impl<'a> Tiler<'a> {
     ) {
         let panels = block.panel_count();
         let mut waiting = set_bits(slots);
-        if !self.quick || slots.count_ones() < FEWEST_QUERIES {
+        if !self.products && (!self.quick || slots.count_ones() < FEWEST_QUERIES) {
             let row = &mut self.rows[..panels];
             for slot in waiting {
                 exact_row(self.level, block, group.query(slot), self.factors, row);
@@ -136,6 +153,9 @@ impl<'a> Tiler<'a> {
                 sum.store_array(norm);
             }
         });
+        if self.products {
+            self.block_norms.fill([0.0; LANES]);
+        }
     }
 
     fn quick_rows(&mut self, slots: [usize; QUERIES], panels: usize) {
@@ -160,6 +180,7 @@ impl<'a> Tiler<'a> {
         panels: usize,
     ) {
         let cols = self.factors.len();
+        let floor = if self.products { f64::NEG_INFINITY } else { 0.0 };
         let queries = &self.queries.as_chunks::<GROUP_LANES>().0[..cols];
         let slots = slots.map(|slot| slot % (GROUP_LANES * LANES));
         let (block, norms) = (&self.block[..], &self.block_norms[..BLOCK_PANELS]);
@@ -183,7 +204,7 @@ impl<'a> Tiler<'a> {
             }
             for (query, sums) in sums.into_iter().enumerate() {
                 for (panel, sum) in sums.into_iter().enumerate() {
-                    sum.max(0.0).store_array(&mut rows[query * BLOCK_PANELS + first + panel]);
+                    sum.max(floor).store_array(&mut rows[query * BLOCK_PANELS + first + panel]);
                 }
             }
         }
