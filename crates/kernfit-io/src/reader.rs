@@ -243,6 +243,9 @@ impl Planned {
             .collect();
         columns.sort_unstable();
         columns.dedup();
+        if !sheet.is_small() {
+            keep_freed_memory();
+        }
         let (mut holds, mut received) = (true, Ok(()));
         let row_notes = sheet.run(Pass {
             extent: Extent::All,
@@ -292,4 +295,11 @@ impl Planned {
             gathered.into_tables(&self.plan, &self.selection, &origin, skipped)?;
         Ok(Reading { table, verbatim, notes })
     }
+}
+
+/// glibc returns each wave's buffers to the system, and faulting them in again takes a third of a
+/// pass. It stops once a block larger than they are has been freed: see `M_MMAP_THRESHOLD` in
+/// mallopt(3). The block is never touched, so it costs no memory.
+fn keep_freed_memory() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(24 << 20)));
 }

@@ -142,7 +142,9 @@ impl Cell {
         let text = trim(text);
         let value = match text {
             [] => return Self::Empty,
-            [b'0'..=b'9', _, _, _, b'-', b'0'..=b'9', ..] => date::read(text),
+            [_, _, _, _, b'-', _, ..] if text[..4].iter().all(u8::is_ascii_digit) => {
+                date::read(text)
+            }
             _ if text.iter().any(|byte| byte.is_ascii_digit() || !byte.is_ascii()) => {
                 number::read(text).or_else(|| date::read(text))
             }

@@ -110,19 +110,18 @@ impl ValueReader<'_> {
             Convention::Comma => b',',
             _ => b'.',
         };
-        let (text, mut is_expected) = (texts.text(), true);
-        let read = |(start, end)| {
-            plain::parse_quickly(text, start, end, mark).unwrap_or_else(|| {
-                let value = self.read_rarer(&text[start..end], mark);
-                is_expected &= value.is_some();
-                value.unwrap_or(f64::NAN)
-            })
-        };
-        let values = texts.spans().map(read).collect();
-        is_expected.then_some(values)
+        let (text, spans) = (texts.text(), texts.spans());
+        let mut values = vec![0.0; spans.len()];
+        for (value, (start, end)) in values.iter_mut().zip(spans) {
+            *value = match plain::parse_quickly(text, start, end, mark) {
+                Some(value) => value,
+                None => self.read_rarer(&text[start..end], mark)?,
+            };
+        }
+        Some(values)
     }
 
-    #[inline(never)]
+    #[cold]
     fn read_rarer(&self, cell: &[u8], mark: u8) -> Option<f64> {
         let plain = if mark == b'.' { plain::parse_with_point(cell) } else { None };
         plain.or_else(|| self.read(cell))

@@ -86,7 +86,9 @@ impl Texts<'_> {
     }
 
     pub fn spans(&self) -> impl ExactSizeIterator<Item = (usize, usize)> {
-        self.spans.iter().step_by(self.stride).map(|&[start, end]| (start as usize, end as usize))
+        let (spans, stride) = (&self.spans[..], self.stride);
+        let span = move |row: usize| spans[row * stride].map(|offset| offset as usize).into();
+        (0..spans.len().div_ceil(stride)).map(span)
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> {

@@ -17,7 +17,7 @@ const MOST_COLUMNS: u32 = 1 << 14;
 
 type Workbook = Xlsx<BufReader<Cursor>>;
 
-/// The sheet called `wanted`, or else the first that is visible and not empty, as CSV.
+/// The sheet called `wanted`, or else the first visible one that holds a table, as CSV.
 pub fn to_text(
     raw: &Store,
     wanted: Option<&str>,
@@ -34,19 +34,24 @@ pub fn to_text(
         let names: Vec<String> = listed.map(|sheet| sheet.name.clone()).collect();
         if let Some(wanted) = wanted {
             return Ok((
-                convert_sheet(&mut workbook, find(&names, wanted, raw)?, raw, context)?,
+                convert_sheet(&mut workbook, find(&names, wanted, raw)?, raw, context)?.0,
                 None,
             ));
         }
+        let mut chosen = None;
         for name in &names {
-            let text = convert_sheet(&mut workbook, name, raw, context)?;
-            if text.len() > 0 {
-                let all = quoted_list(&names);
-                let remark = note(format!("read the sheet {name:?}; `sheet` chooses among {all}"));
-                return Ok((text, (names.len() > 1).then_some(remark)));
+            let (text, is_table) = convert_sheet(&mut workbook, name, raw, context)?;
+            if is_table || chosen.is_none() && text.len() > 0 {
+                chosen = Some((name, text));
+            }
+            if is_table {
+                break;
             }
         }
-        Err(Error::data(format!("{} is empty", raw.name)))
+        let (name, text) = chosen.ok_or_else(|| Error::data(format!("{} is empty", raw.name)))?;
+        let remark =
+            format!("read the sheet {name:?}; `sheet` chooses among {}", quoted_list(&names));
+        Ok((text, (names.len() > 1).then(|| note(remark))))
     };
     catch_unwind(AssertUnwindSafe(convert))
         .unwrap_or_else(|_| Err(damaged(raw, &"its contents make no sense")))
@@ -101,18 +106,20 @@ fn find<'a>(names: &'a [String], wanted: &str, raw: &Store) -> Result<&'a str> {
     })
 }
 
+/// The sheet as CSV, and whether it has the rows and columns of a table, as a cover sheet has not.
 fn convert_sheet(
     workbook: &mut Workbook,
     name: &str,
     raw: &Store,
     context: &Context,
-) -> Result<Store> {
+) -> Result<(Store, bool)> {
     let mut cells = workbook.worksheet_cells_reader(name).map_err(|cause| damaged(raw, &cause))?;
     // Rows are filled out so that a column with no header is no error. Formatting can stretch the
     // stated width to the edge of the sheet, hence the bound.
     let last_column = cells.dimensions().end.1.min(255);
     let (mut spool, mut text) = (Spool::new(raw.name.clone()), Vec::new());
     let mut previous: Option<(u32, u32)> = None;
+    let (mut wide_rows, mut last_wide_row) = (0, None);
     while let Some(cell) = cells.next_cell().map_err(|cause| damaged(raw, &cause))? {
         context.check_cancelled()?;
         let (row, column) = cell.get_position();
@@ -121,6 +128,11 @@ fn convert_sheet(
         }
         if row >= MOST_ROWS || column >= MOST_COLUMNS || previous >= Some((row, column)) {
             return Err(damaged(raw, &"a cell is out of place"));
+        }
+        if previous.is_some_and(|(above, _)| above == row)
+            && last_wide_row.replace(row) != Some(row)
+        {
+            wide_rows += 1;
         }
         let (at_row, mut at_column) = previous.replace((row, column)).unwrap_or((0, 0));
         text.clear();
@@ -136,7 +148,7 @@ fn convert_sheet(
             return Err(unpacked_too_large(raw));
         }
     }
-    spool.finish()
+    Ok((spool.finish()?, wide_rows > 1))
 }
 
 fn write_cell(text: &mut Vec<u8>, value: &DataRef) -> io::Result<()> {

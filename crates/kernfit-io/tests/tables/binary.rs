@@ -78,8 +78,11 @@ const SHEET: &str = "
 
 #[test]
 fn a_sheet_reads_like_its_csv() {
-    let book =
-        workbook(&[("Empty", ""), ("Sales", SHEET), ("More", "a|b\nn1.234|2,5\nn2|d43845.5")]);
+    let book = workbook(&[
+        ("Cover", "Exported today\nBy|us"),
+        ("Sales", SHEET),
+        ("More", "a|b\nn1.234|2,5\nn2|d43845.5"),
+    ]);
     let reading = read(&book);
     assert_eq!(shown(&reading.table), format!("CDNN {CLEAN}"));
     assert_has(&notes(&reading), &["sheet \"Sales\"", "above the table", "totals"]);

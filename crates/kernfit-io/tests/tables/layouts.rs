@@ -17,6 +17,7 @@ fn headers_and_their_absence() {
         ("a, m\tb, s\n1,5\t2\n3,5\t4\n", "NN \"a, m\",\"b, s\"\n1.5,2\n3.5,4\n"),
         ("a,b\n1,x;y\n2,z;w\n", "NC a,b\n1,\"x;y\"\n2,\"z;w\"\n"),
         ("a,b\n1,2|3\n2,4|5\n", "NC a,b\n1,2|3\n2,4|5\n"),
+        (",a\nEly,1\nEly,2\nEly,3\n", "CN x0,a\nEly,1\nEly,2\nEly,3\n"),
         ("0,1,2\n5,3,1\n", "NNN 0,1,2\n5,3,1\n"),
         ("land,2019,2020\nA,5,3\n", "CNN land,2019,2020\nA,5,3\n"),
         ("a,b\n", "NN a,b\n"),

@@ -161,7 +161,7 @@ fn names(header: Option<&Line>, rows: &[Line], dialect: Dialect, are_quoted: boo
     names
 }
 
-/// Whether the first column has no name of its own and holds no measurements.
+/// Whether the first column has no name of its own and holds neither measurements nor groups.
 fn has_row_names(names: &[String], rows: &[Line]) -> bool {
     let is_measurement = |row: &Line| match Class::of(row.cells[0]) {
         Class::Number => Cell::of(row.cells[0])
@@ -169,7 +169,10 @@ fn has_row_names(names: &[String], rows: &[Line]) -> bool {
             .is_some_and(|value| value.fract() != 0.0),
         class => class == Class::Date,
     };
+    let labels = rows.iter().map(|row| row.cells[0]).filter(|cell| Class::of(cell) == Class::Text);
+    let are_groups = 2 * labels.clone().collect::<FxHashSet<_>>().len() < labels.count();
     names.len() > 1
+        && !are_groups
         && matches!(names[0].as_str(), "" | "Unnamed: 0" | "...1")
         && rows.iter().any(|row| !row.cells[0].is_empty())
         && 2 * rows.iter().filter(|row| is_measurement(row)).count() < rows.len()
