@@ -25,6 +25,8 @@ static ENTRIES: &[Entry] = &[
     Entry::of::<models::knn::KNeighborsRegressor>(),
     Entry::of::<models::knn::KNeighborsClassifier>(),
     Entry::of::<models::kernel::KernelRegression>(),
+    Entry::of::<models::ridge::Ridge>(),
+    Entry::of::<models::polynomial::PolynomialRegression>(),
 ];
 
 /// One kind of model.

@@ -4,14 +4,16 @@
 //! nearly perfect; see [`crate::solvers::least_squares`].
 
 use crate::base::error::Result;
+use crate::base::notes::NoteKind;
 use crate::estimator::declaration::Capability;
 use crate::estimator::learner::{Learned, Learner, declare_estimator};
 use crate::estimator::linear::fitted::LinearFit;
 use crate::estimator::linear::inference::Covariance;
 use crate::estimator::linear::least_squares::{
-    LeastSquares, needs_earlier_rows, share_among_dependent,
+    LeastSquares, deviations, needs_earlier_rows, share_among_dependent, too_few_rows,
 };
 use crate::estimator::linear::robust::hc3;
+use crate::estimator::linear::wide::{Wide, is_wide};
 use crate::prepare::options::Common;
 use crate::prepare::schema::Coding;
 use crate::prepare::training::Training;
@@ -78,14 +80,29 @@ impl Learner for LinearRegression {
     type Fitted = LinearFit;
 
     fn learn(&self, training: &Training<'_>) -> Result<Learned<LinearFit>> {
-        self.solve(training, None)
+        if !is_wide(training)? {
+            return self.solve(training, None);
+        }
+        let statistics = training.statistics()?;
+        let spreads = deviations(&statistics.features, self.fit_intercept);
+        let fit = Wide::new(training, &spreads, self.fit_intercept)?.fit(
+            training,
+            0.0,
+            Covariance::Classical,
+        );
+        let mut learned = Learned::new(self.with_covariance(training, fit, None)?);
+        learned.note(NoteKind::Rank, too_few_rows(statistics.counts.used, training.width()));
+        Ok(learned)
     }
 
     fn resume(&self, earlier: &LinearFit, training: &Training<'_>) -> Result<Learned<LinearFit>> {
         if self.cov_type == CovType::Hc3 {
             return Err(needs_earlier_rows("`cov_type=\"hc3\"`", "use `cov_type=\"classical\"`"));
         }
-        self.solve(training, Some(&earlier.state()?.gram))
+        self.solve(
+            training,
+            Some(&*earlier.state()?.gram(training, &Terms::Columns(training.width()))?),
+        )
     }
 }
 
@@ -97,11 +114,23 @@ impl LinearRegression {
             squares.solve(squares.gather()?, Problem { intercept, ..Problem::default() })?;
         let notes = share_among_dependent(training, &gram, &mut solution, intercept);
         let effects = std::mem::take(&mut solution.effects);
-        let mut fit =
+        let fit =
             LinearFit::new(training, terms, intercept, (gram, solution), Covariance::Classical);
-        if self.cov_type == CovType::Hc3 && effects.cols() > 0 {
-            fit.inference.covariance = hc3(training, &fit, effects.row(0))?;
+        Ok(Learned {
+            notes,
+            ..Learned::new(self.with_covariance(training, fit, Some(effects.row(0)))?)
+        })
+    }
+
+    fn with_covariance(
+        &self,
+        training: &Training<'_>,
+        mut fit: LinearFit,
+        effects: Option<&[f64]>,
+    ) -> Result<LinearFit> {
+        if self.cov_type == CovType::Hc3 {
+            fit.inference.covariance = hc3(training, &fit, effects)?;
         }
-        Ok(Learned { notes, ..Learned::new(fit) })
+        Ok(fit)
     }
 }

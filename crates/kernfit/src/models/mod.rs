@@ -4,3 +4,5 @@ pub mod constant;
 pub mod kernel;
 pub mod knn;
 pub mod linear;
+pub mod polynomial;
+pub mod ridge;

@@ -1,7 +1,12 @@
-//! The bridge between our matrices and faer's.
+//! Dense algebra on our matrices, and the bridge between them and faer's.
 
+use crate::base::context::Context;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::matrix::{Matrix, MatrixView};
-use faer::MatRef;
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
+use faer::linalg::matmul::matmul;
+use faer::{Accum, ColMut, Mat, MatMut, MatRef, Par};
 
 /// Lends `view` to faer, or, if its entries are scattered, a copy of it made in `spare`.
 pub fn as_faer<'a>(view: MatrixView<'a>, spare: &'a mut Matrix) -> MatRef<'a, f64> {
@@ -17,17 +22,57 @@ pub fn from_faer(matrix: MatRef<'_, f64>) -> Matrix {
 
 /// `a` times `b`, on one thread.
 pub fn product(a: MatrixView<'_>, b: MatrixView<'_>) -> Matrix {
+    multiply(a, b, Par::Seq)
+}
+
+/// `a` times `b`, on the context's threads if it is large.
+pub fn product_on_threads(context: &Context, a: MatrixView<'_>, b: MatrixView<'_>) -> Matrix {
+    if a.rows().saturating_mul(a.cols() * b.cols()) < 1 << 24 {
+        return product(a, b);
+    }
+    context.with_faer(|threads| multiply(a, b, threads))
+}
+
+fn multiply(a: MatrixView<'_>, b: MatrixView<'_>, threads: Par) -> Matrix {
     let mut out = Matrix::zeros(a.rows(), b.cols());
     let (mut spare_a, mut spare_b) = (Matrix::default(), Matrix::default());
-    faer::linalg::matmul::matmul(
-        faer::MatMut::from_row_major_slice_mut(out.as_mut_slice(), a.rows(), b.cols()),
-        faer::Accum::Replace,
-        as_faer(a, &mut spare_a),
-        as_faer(b, &mut spare_b),
-        1.0,
-        faer::Par::Seq,
-    );
+    let (a, b) = (as_faer(a, &mut spare_a), as_faer(b, &mut spare_b));
+    let entries = MatMut::from_row_major_slice_mut(out.as_mut_slice(), a.nrows(), b.ncols());
+    matmul(entries, Accum::Replace, a, b, 1.0, threads);
     out
+}
+
+/// The eigenvalues of a symmetric matrix, rising, and its eigenvectors as rows.
+pub fn symmetric_eigen(context: &Context, matrix: &Matrix) -> Result<(Vec<f64>, Matrix)> {
+    let size = matrix.rows();
+    let (mut values, mut vectors) = (vec![0.0; size], Matrix::zeros(size, size));
+    // faer's thresholds are absolute, so it is given entries near 1.
+    let largest =
+        matrix.as_slice().iter().fold(f64::MIN_POSITIVE, |most, entry| entry.abs().max(most));
+    let scaled = Mat::from_fn(size, size, |i, j| matrix[(j, i)] / largest);
+    let context = if size < 256 { &context.single_threaded() } else { context };
+    let outcome = context.with_faer(|threads| {
+        let scratch = self_adjoint_evd_scratch::<f64>(
+            size,
+            ComputeEigenvectors::Yes,
+            threads,
+            Default::default(),
+        );
+        self_adjoint_evd(
+            scaled.as_ref(),
+            ColMut::from_slice_mut(&mut values).as_diagonal_mut(),
+            Some(MatMut::from_column_major_slice_mut(vectors.as_mut_slice(), size, size)),
+            threads,
+            MemStack::new(&mut MemBuffer::new(scratch)),
+            Default::default(),
+        )
+    });
+    outcome.map_err(|_| {
+        Error::new(ErrorKind::Numerical, "an eigendecomposition did not converge")
+            .with_help("check the columns for extreme values, or scale them")
+    })?;
+    values.iter_mut().for_each(|value| *value *= largest);
+    Ok((values, vectors))
 }
 
 /// The upper triangular `R` with `R'R` the positive semi-definite matrix whose upper triangle is in

@@ -8,5 +8,6 @@ pub mod linalg;
 pub mod median;
 pub mod moments;
 pub mod panel;
+pub mod polynomial;
 pub mod products;
 pub mod simd;

@@ -44,6 +44,12 @@ impl Panel {
         panel
     }
 
+    pub fn of(level: Level, source: MatrixView<'_>) -> Self {
+        let mut panel = Self::new(level, source.rows(), source.cols());
+        panel.fill(0, source, &vec![0.0; source.cols()]);
+        panel
+    }
+
     #[inline(always)]
     pub fn rows(&self) -> usize {
         self.rows

@@ -179,13 +179,18 @@ impl<'a> Training<'a> {
     /// Passes every row to accumulators made by `start`, on all threads, and merges them in the order
     /// of the rows. How rows are divided does not depend on the threads, so neither does the result.
     pub fn reduce<A: Accumulator>(&self, start: impl Fn() -> A + Sync) -> Result<A> {
+        self.reduce_at(self.width(), start)
+    }
+
+    fn reduce_at<A: Accumulator>(&self, width: usize, start: impl Fn() -> A + Sync) -> Result<A> {
         let mut total: Option<(A, Statistics)> = None;
         self.source.scan(&mut |batch| {
             let bound = BoundBatch::new(batch, self.schema)?;
-            let tasks = ranges(batch.rows(), self.task_rows(batch.rows())).collect();
+            let tasks = ranges(batch.rows(), task_rows(batch.rows(), width)).collect();
             let parts = self.context.map_items(tasks, |range| {
                 let mut state = start();
-                let statistics = self.visit(&bound, range, &mut |block, _| state.absorb(block))?;
+                let statistics =
+                    self.visit(&bound, range, width, &mut |block, _| state.absorb(block))?;
                 Ok((state, statistics))
             })?;
             for (state, statistics) in parts {
@@ -203,14 +208,23 @@ impl<'a> Training<'a> {
         Ok(state)
     }
 
-    /// [`reduce`](Self::reduce), for a state whose steps need more than it holds itself.
+    /// [`reduce`](Self::reduce), for a state whose steps need more than it holds itself. They work
+    /// on `width` numbers for each row, which sets the size of blocks and tasks.
     pub fn fold<S: Send>(
         &self,
+        width: usize,
         start: impl Fn() -> S + Sync,
         absorb: impl Fn(&mut S, Block<'_>) + Sync,
         merge: impl Fn(&mut S, S) + Sync,
     ) -> Result<S> {
-        Ok(self.reduce(|| Fold { state: start(), absorb: &absorb, merge: &merge })?.state)
+        Ok(self.reduce_at(width, || Fold { state: start(), absorb: &absorb, merge: &merge })?.state)
+    }
+
+    /// The same rows, taken to have these summaries of their features: for scaling by those of all the
+    /// parts of a fit.
+    pub fn with_features(&self, features: &[Moments]) -> Result<Self> {
+        let statistics = Statistics { features: features.to_vec(), ..self.statistics()?.clone() };
+        Ok(Self { statistics: statistics.into(), ..*self })
     }
 
     /// The number of input rows, if it is known without a pass.
@@ -261,6 +275,7 @@ impl<'a> Training<'a> {
             self.visit(
                 &BoundBatch::new(batch, self.schema)?,
                 0..batch.rows(),
+                self.width(),
                 &mut |block, selection| {
                     borrowed_x.is_none().then(|| x.append(block.x));
                     borrowed_y.is_none().then(|| y.append(block.y));
@@ -304,11 +319,12 @@ impl<'a> Training<'a> {
         self.schema.features.missing == Missing::Drop && !self.schema.features.means.is_empty()
     }
 
-    /// Encodes `range` block by block. The statistics are complete only on the first pass.
+    /// Encodes `range` in blocks that suit `width` columns. The statistics are complete only on the first pass.
     fn visit(
         &self,
         bound: &BoundBatch<'_>,
         range: Range<usize>,
+        width: usize,
         absorb: &mut dyn FnMut(Block<'_>, &Selection<'_>),
     ) -> Result<Statistics> {
         let first_pass = self.statistics.get().is_none();
@@ -321,7 +337,7 @@ impl<'a> Training<'a> {
         };
         let drop_incomplete = self.drops_incomplete();
         let mut scratch = Scratch::default();
-        for part in ranges(range.len(), block_rows(self.width())) {
+        for part in ranges(range.len(), block_rows(width)) {
             self.context.check_cancelled()?;
             let part = range.start + part.start..range.start + part.end;
             let mut selection = Selection::Range(part.clone());
@@ -384,14 +400,14 @@ impl<'a> Training<'a> {
         self.statistics.get_or_init(|| statistics);
         Ok(())
     }
+}
 
-    /// The rows that one accumulator absorbs: enough to repay a thread, and few enough accumulators
-    /// that those of a wide table, which may each be square, stay small.
-    fn task_rows(&self, rows: usize) -> usize {
-        let width = self.width().max(1);
-        let most_tasks = ((1 << 24) / (width * width)).clamp(2, 64);
-        rows.div_ceil(most_tasks).max((1 << 16) / width).next_multiple_of(block_rows(width))
-    }
+/// The rows that one accumulator absorbs: enough to repay a thread, and few enough accumulators that
+/// those of a wide table, which may each be square, stay small.
+fn task_rows(rows: usize, width: usize) -> usize {
+    let width = width.max(1);
+    let most_tasks = ((1 << 22) / (width * width)).clamp(2, 64);
+    rows.div_ceil(most_tasks).max((1 << 16) / width).next_multiple_of(block_rows(width))
 }
 
 /// The rows in a block of `width` columns, so that it stays in a core's own cache.

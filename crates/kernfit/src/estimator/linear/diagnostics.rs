@@ -1,7 +1,6 @@
 //! What each training row did to a least-squares fit.
 
 use super::fitted::LinearFit;
-use super::robust::SATURATED;
 use crate::base::context::Context;
 use crate::base::dataset::Dataset;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -11,6 +10,7 @@ use crate::estimator::metrics::Metrics;
 use crate::estimator::model::Model;
 use crate::prepare::options::{Common, WeightType};
 use crate::prepare::training::{Block, Training};
+use crate::solvers::least_squares::SATURATED;
 
 const COLUMNS: [&str; 7] = [
     "fitted",
@@ -68,6 +68,7 @@ impl Model {
         let options = Common::default();
         let training = Training::new(data, self.schema(), &options, context);
         let rows = training.fold(
+            fit.form.terms.count(),
             Vec::new,
             |rows, block| fit.diagnose(context, block, rows),
             |rows, later| rows.extend(later),

@@ -3,7 +3,8 @@
 use super::form::Form;
 use super::inference::{Covariance, Goodness, Inference};
 use super::least_squares::needs_earlier_rows;
-use crate::base::archive::{Archive, require};
+use super::state::{State, Summed};
+use crate::base::archive::Archive;
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::matrix::{Matrix, MatrixView};
@@ -15,19 +16,11 @@ use crate::numeric::moments::Moments;
 use crate::prepare::training::Training;
 use crate::solvers::least_squares::{Gram, Solution, Terms};
 
-/// What a fit needs of its rows in order to go on with more.
-#[derive(Debug, Clone)]
-pub struct State {
-    pub gram: Gram,
-    /// A summary of each encoded column, if the model scales them.
-    pub columns: Vec<Moments>,
-}
-
 #[derive(Debug)]
 pub struct LinearFit {
     pub form: Form,
     pub inference: Inference,
-    /// None for a table too wide for the sums of products.
+    /// None if the fit cannot go on without its rows.
     pub state: Option<State>,
 }
 
@@ -43,17 +36,19 @@ impl LinearFit {
         Self {
             form: Form::new(terms, intercept, &solution),
             inference: Inference { goodness, whitening: solution.whitening, covariance },
-            state: Some(State { gram, columns: Vec::new() }),
+            state: Some(State { summed: Summed::Gram(gram), columns: Vec::new() }),
         }
     }
 
+    /// The same fit, keeping these summaries of its columns for its next part.
+    pub fn remembering(self, columns: Vec<Moments>) -> Self {
+        Self { state: self.state.map(|state| State { columns, ..state }), ..self }
+    }
+
     pub fn state(&self) -> Result<&State> {
-        self.state.as_ref().ok_or_else(|| {
-            needs_earlier_rows(
-                "a fit that began with far more columns than rows",
-                "begin with more rows",
-            )
-        })
+        let lacking =
+            || needs_earlier_rows("going on from this fit", "begin again with the linear model");
+        self.state.as_ref().ok_or_else(lacking)
     }
 
     fn has_tests(&self) -> bool {
@@ -91,7 +86,9 @@ impl Predictor for LinearFit {
         _: &mut Tally,
     ) -> Result<Matrix> {
         if !self.has_tests() {
-            return Err(quantity.unsupported());
+            return Err(quantity.unsupported().with_help(
+                "the formula for intervals holds only for exact least squares with no penalty",
+            ));
         }
         self.inference.intervals(&self.form, quantity, context.simd_level(), x)
     }
@@ -126,27 +123,20 @@ impl Predictor for LinearFit {
     fn save(&self, archive: &mut Archive) {
         self.form.save(archive);
         self.inference.save(archive);
-        if let Some(State { gram, columns }) = &self.state {
-            let mut state = Archive::default();
-            gram.save(&mut state);
-            state.put("columns", columns);
-            archive.put_nested("state", state);
-        }
+        self.state.iter().for_each(|state| archive.put_nested("state", state.to_archive()));
     }
 
     fn load(archive: &mut Archive, dimensions: Dimensions) -> Result<Self> {
         let form = Form::load(archive, dimensions.features, dimensions.targets)?;
         let inference = Inference::load(archive, &form)?;
-        let mut state = None;
-        if archive.has_matrix("state/origin") {
-            let mut saved = archive.take_nested("state")?;
-            let columns: Vec<Moments> = saved.take("columns")?;
-            require(columns.is_empty() || columns.len() == dimensions.features, "columns")?;
-            state = Some(State {
-                gram: Gram::load(&mut saved, form.terms.count(), form.outputs())?,
-                columns,
-            });
-        }
+        let state = match archive.values.contains_key("state") {
+            true => Some(State::load(
+                &mut archive.take_nested("state")?,
+                dimensions,
+                form.terms.count(),
+            )?),
+            false => None,
+        };
         Ok(Self { form, inference, state })
     }
 }

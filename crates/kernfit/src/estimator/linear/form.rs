@@ -1,10 +1,13 @@
 //! A function that is linear in its coefficients: what it predicts with, and what it reports.
 
 use crate::base::archive::{Archive, require};
+use crate::base::context::ranges;
 use crate::base::error::Result;
 use crate::base::matrix::{Matrix, MatrixView};
 use crate::estimator::explanation::TermShare;
 use crate::numeric::panel::Panel;
+use crate::numeric::polynomial::{Basis, convert};
+use crate::prepare::training::block_rows;
 use crate::solvers::least_squares::{Solution, Terms};
 use fearless_simd::Level;
 
@@ -31,6 +34,14 @@ impl Form {
             working[(output, 0)] = solution.value_at(output, &[]).high;
             reported[(output, 0)] = solution.value_at(output, &zero).high;
         }
+        if let Some(basis) = terms.basis() {
+            let expansion = basis.expand_in(&basis.plain());
+            for output in 0..working.rows() {
+                let slopes = solution.coefficients.row(output).iter().skip(1);
+                let coefficients = std::iter::once(solution.value_at(output, &[])).chain(slopes);
+                reported.row_mut(output).copy_from_slice(&convert(&expansion, coefficients));
+            }
+        }
         // Adding zero turns -0 into 0.
         reported.as_mut_slice().iter_mut().for_each(|value| *value += 0.0);
         Self { terms, intercept, origin: solution.origin[..count].to_vec(), working, reported }
@@ -45,8 +56,8 @@ impl Form {
     }
 
     pub fn predict(&self, level: Level, x: MatrixView<'_>) -> Matrix {
-        if x.rows() > 2 || !matches!(self.terms, Terms::Columns(_)) {
-            return self.values(&self.panel(level, x));
+        if x.rows() > 2 || self.terms.basis().is_some() {
+            return self.by_panels(level, x, self.outputs(), |panel| self.values(panel));
         }
         Matrix::from_fn(x.rows(), self.outputs(), |i, output| {
             let (coefficients, origin) = (self.working.row(output), self.origin.iter().enumerate());
@@ -55,6 +66,24 @@ impl Form {
                 .map(|((j, origin), slope)| (x.get(i, j) - origin) * slope);
             coefficients[0] + shares.sum::<f64>()
         })
+    }
+
+    /// Stacks the `answer`, of `cols` columns, for panels of `x` small enough to stay in cache.
+    pub fn by_panels(
+        &self,
+        level: Level,
+        x: MatrixView<'_>,
+        cols: usize,
+        answer: impl Fn(&Panel) -> Matrix,
+    ) -> Matrix {
+        let step = block_rows(self.terms.count());
+        if x.rows() <= step {
+            return answer(&self.panel(level, x));
+        }
+        let mut all = Matrix::with_room(x.rows(), cols);
+        ranges(x.rows(), step)
+            .for_each(|rows| all.append(answer(&self.panel(level, x.row_range(rows))).view()));
+        all
     }
 
     /// The predictions for a panel of the terms.
@@ -72,7 +101,9 @@ impl Form {
 
     /// `intercept`, then a name for each term. `columns` names the encoded columns.
     pub fn names(&self, columns: &[String]) -> Vec<String> {
-        std::iter::once("intercept".to_owned()).chain(columns.iter().cloned()).collect()
+        let terms =
+            self.terms.basis().map_or_else(|| columns.to_vec(), |basis| basis.names(columns));
+        std::iter::once("intercept".to_owned()).chain(terms).collect()
     }
 
     /// The reported coefficients that the model has, by their columns.
@@ -83,7 +114,15 @@ impl Form {
     /// Turns each row of `working`, a set of working coefficients, into reported ones.
     pub fn report(&self, working: &Matrix) -> Matrix {
         let mut reported = working.clone();
+        let expansion = self.terms.basis().map(|basis| basis.expand_in(&basis.plain()));
         for k in 0..working.rows() {
+            if let Some(expansion) = &expansion {
+                reported.row_mut(k).copy_from_slice(&convert(
+                    expansion,
+                    working.row(k).iter().map(|&value| value.into()),
+                ));
+                continue;
+            }
             let shares =
                 working.row(k)[1..].iter().zip(&self.origin).map(|(slope, origin)| slope * origin);
             reported[(k, 0)] -= shares.sum::<f64>();
@@ -92,7 +131,10 @@ impl Form {
     }
 
     pub fn shares(&self, query: &[f64], columns: &[String], output: usize) -> Vec<TermShare> {
-        let values = std::iter::once(1.0).chain(query.iter().copied());
+        let values = match self.terms.basis() {
+            Some(basis) => basis.plain().values(query),
+            None => [&[1.0], query].concat(),
+        };
         let terms = self.names(columns).into_iter().zip(values).zip(self.reported.row(output));
         let share = |((term, value), &coefficient)| TermShare {
             term,
@@ -104,6 +146,7 @@ impl Form {
     }
 
     pub fn save(&self, archive: &mut Archive) {
+        archive.put("basis", &self.terms.basis());
         archive.put("intercept", &self.intercept);
         archive.put_vector("origin", &self.origin);
         archive.put_matrix("working", self.working.clone());
@@ -111,8 +154,13 @@ impl Form {
     }
 
     pub fn load(archive: &mut Archive, features: usize, outputs: usize) -> Result<Self> {
-        let terms = Terms::Columns(features);
-        require(outputs > 0, "outputs")?;
+        let terms = archive
+            .take::<Option<Basis>>("basis")?
+            .map_or(Terms::Columns(features), Terms::Polynomial);
+        require(
+            outputs > 0 && terms.basis().is_none_or(|basis| basis.is_sound(features)),
+            "terms",
+        )?;
         Ok(Self {
             intercept: archive.take("intercept")?,
             origin: archive.take_vector("origin", Some(terms.count()))?,

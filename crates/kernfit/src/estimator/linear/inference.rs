@@ -136,22 +136,25 @@ impl Inference {
             Quantity::MeanInterval(coverage) => (coverage, false),
             _ => return Err(quantity.unsupported()),
         };
-        let panel = form.panel(level, x);
-        let (values, mut ends) = (form.values(&panel), Matrix::zeros(x.rows(), 2 * form.outputs()));
-        for output in 0..form.outputs() {
-            let (factor, root) = self.root(output).ok_or_else(|| {
-                Error::data("the fit has as many coefficients as rows, so nothing is left to measure the noise by")
-                    .with_help("fit on more rows or fewer terms")
-            })?;
-            let critical = t_critical(coverage, self.goodness.freedom());
-            let noise = if with_noise { self.goodness.variance(output) } else { 0.0 };
-            for (i, squares) in panel.mapped(root).row_squares().into_iter().enumerate() {
-                let reach = critical * (factor * squares + noise).sqrt();
-                ends[(i, 2 * output)] = values[(i, output)] - reach;
-                ends[(i, 2 * output + 1)] = values[(i, output)] + reach;
+        let roots: Option<Vec<_>> = (0..form.outputs()).map(|output| self.root(output)).collect();
+        let roots = roots.ok_or_else(|| {
+            Error::data("the fit has as many coefficients as rows, so nothing is left to measure the noise by")
+                .with_help("fit on more rows or fewer terms")
+        })?;
+        let critical = t_critical(coverage, self.goodness.freedom());
+        Ok(form.by_panels(level, x, 2 * form.outputs(), |panel| {
+            let (values, mut ends) =
+                (form.values(panel), Matrix::zeros(panel.rows(), 2 * form.outputs()));
+            for (output, (factor, root)) in roots.iter().enumerate() {
+                let noise = if with_noise { self.goodness.variance(output) } else { 0.0 };
+                for (i, squares) in panel.mapped(root).row_squares().into_iter().enumerate() {
+                    let reach = critical * (factor * squares + noise).sqrt();
+                    ends[(i, 2 * output)] = values[(i, output)] - reach;
+                    ends[(i, 2 * output + 1)] = values[(i, output)] + reach;
+                }
             }
-        }
-        Ok(ends)
+            ends
+        }))
     }
 
     /// The figures of output `output`. Those of tests and likelihood hold only for plain `least_squares`.

@@ -3,6 +3,8 @@
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::notes::{Note, NoteKind};
 use crate::base::text::{counted, quoted_list};
+use crate::numeric::moments::Moments;
+use crate::prepare::scaling::{Scale, Scaling};
 use crate::prepare::training::Training;
 use crate::solvers::least_squares::{Accuracy, Gram, Precision, Problem, Solution, Terms};
 
@@ -20,11 +22,7 @@ pub struct LeastSquares<'a> {
 impl LeastSquares<'_> {
     /// The sums over these rows alone, in the precision that their size suggests.
     pub fn gather(&self) -> Result<Gram> {
-        let size = 1 + self.terms.count() + self.training.outputs();
-        // Two sums at work, their total, its elimination and the results, most in two parts.
-        let bytes = 80.0 * (size as f64).powi(2);
-        let work = format!("least squares on {}", counted(self.terms.count(), "term"));
-        self.training.context.check_memory(bytes, &work)?;
+        let size = check_size(self.training, self.terms)?;
         let few = |rows: usize| rows.saturating_mul(size * size) <= FEW_PRODUCTS;
         if self.training.rows_in_memory().is_some_and(few) {
             return self.sum(Precision::Exact);
@@ -37,6 +35,7 @@ impl LeastSquares<'_> {
         let (level, terms) = (self.training.context.simd_level(), self.terms);
         let outputs = self.training.outputs();
         self.training.fold(
+            terms.count(),
             || Gram::new(terms.count(), outputs),
             |gram, block| gram.absorb(level, precision, terms, (block.x, block.y), block.weights),
             |gram, later| gram.merge(level, later),
@@ -44,7 +43,7 @@ impl LeastSquares<'_> {
     }
 
     /// `gram`, from [`gather`](Self::gather), with the earlier rows' sums.
-    pub fn total(&self, gram: Gram) -> Gram {
+    fn total(&self, gram: Gram) -> Gram {
         let Some(mut total) = self.earlier.cloned() else { return gram };
         total.merge(self.training.context.simd_level(), gram);
         total
@@ -62,6 +61,7 @@ impl LeastSquares<'_> {
             Accuracy::NeedsCorrection => {
                 let level = context.simd_level();
                 let correction = self.training.fold(
+                    terms.count(),
                     || gram.correction(&solution),
                     |sums, block| {
                         sums.absorb(level, &gram, terms, (block.x, block.y), block.weights)
@@ -75,6 +75,37 @@ impl LeastSquares<'_> {
         let solution = total.solve(context, problem)?;
         Ok((total, solution))
     }
+}
+
+/// The order of the matrix of sums, if the memory limit allows it.
+pub fn check_size(training: &Training<'_>, terms: &Terms) -> Result<usize> {
+    let size = 1 + terms.count() + training.outputs();
+    // Two sums at work, their total, its elimination and the results, most in two parts.
+    training
+        .context
+        .check_memory(80.0 * (size as f64).powi(2), "least squares on this many terms")?;
+    Ok(size)
+}
+
+/// What each of `columns` is divided by under `scale`. One that never varies goes by its own size.
+pub fn spreads(scale: Scale, training: &Training<'_>, columns: &[Moments]) -> Result<Vec<f64>> {
+    let scaling = Scaling::new(scale, &training.with_features(columns)?)?;
+    let finite = |(spread, column): (f64, &Moments)| match column.mean().abs() {
+        _ if spread.is_finite() => spread,
+        0.0 => 1.0,
+        size => size,
+    };
+    Ok(scaling.spreads.into_iter().zip(columns).map(finite).collect())
+}
+
+/// The deviation of each column, about zero unless there is an intercept. One that has none gets 1.
+pub fn deviations(columns: &[Moments], intercept: bool) -> Vec<f64> {
+    let deviation = |column: &Moments| {
+        let rounding = 2.0 * f64::EPSILON * column.mean().abs();
+        let deviation = column.deviation().hypot(if intercept { 0.0 } else { column.mean() });
+        if deviation > rounding { deviation } else { column.mean().abs().max(1.0) }
+    };
+    columns.iter().map(deviation).collect()
 }
 
 /// Shares each effect among the columns that could carry it, and gives notes that name them.

@@ -6,4 +6,7 @@ pub mod fitted;
 pub mod form;
 pub mod inference;
 pub mod least_squares;
+pub mod leave_one_out;
 pub mod robust;
+pub mod state;
+pub mod wide;

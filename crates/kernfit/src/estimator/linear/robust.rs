@@ -9,13 +9,14 @@ use crate::numeric::linalg::{cholesky, product};
 use crate::numeric::products::add_products;
 use crate::prepare::options::WeightType;
 use crate::prepare::training::{Block, Training};
+use crate::solvers::least_squares::SATURATED;
 
-/// A row whose leverage is this near 1 is fitted exactly whatever its target, and tells nothing of
-/// its noise.
-pub const SATURATED: f64 = 1e-10;
-
-/// The sandwich covariance of `fit`, whose `effects` are those of its first target. Takes one pass.
-pub fn hc3(training: &Training<'_>, fit: &LinearFit, effects: &[f64]) -> Result<Covariance> {
+/// The sandwich covariance of `fit`, with the F test of its first target's `effects`. Takes one pass.
+pub fn hc3(
+    training: &Training<'_>,
+    fit: &LinearFit,
+    effects: Option<&[f64]>,
+) -> Result<Covariance> {
     let (whitening, level) = (&fit.inference.whitening, training.context.simd_level());
     let rank = whitening.rows();
     let counts = training.options.weight_type == WeightType::Frequency;
@@ -47,6 +48,7 @@ pub fn hc3(training: &Training<'_>, fit: &LinearFit, effects: &[f64]) -> Result<
         }
     };
     let sums = training.fold(
+        whitening.cols(),
         || vec![DoubleMatrix::zeros(rank, rank); training.outputs()],
         absorb,
         merge,
@@ -55,7 +57,7 @@ pub fn hc3(training: &Training<'_>, fit: &LinearFit, effects: &[f64]) -> Result<
         sums.iter().map(|sums| product(cholesky(&sums.high).view(), whitening.view())).collect();
     Ok(Covariance::Sandwich {
         roots,
-        wald: wald(&sums[0].high, effects, fit.form.intercept.into()),
+        wald: effects.and_then(|effects| wald(&sums[0].high, effects, fit.form.intercept.into())),
     })
 }
 

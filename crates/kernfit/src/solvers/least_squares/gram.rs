@@ -5,6 +5,7 @@ use crate::base::archive::{Archive, require};
 use crate::base::error::Result;
 use crate::base::matrix::{Matrix, MatrixView};
 use crate::numeric::double::{Double, DoubleMatrix};
+use crate::numeric::polynomial::Expansion;
 use crate::numeric::products::{add_exact_products, add_products};
 use fearless_simd::{Level, dispatch};
 
@@ -113,6 +114,48 @@ impl Gram {
             }
         });
         self.origin.copy_from_slice(origin);
+    }
+
+    /// The sums as if there were only the first `count` terms.
+    pub fn first_terms(&self, count: usize) -> Self {
+        let kept: Vec<usize> = (0..=count).chain(1 + self.terms..self.size()).collect();
+        let select =
+            |all: &Matrix| Matrix::from_fn(kept.len(), kept.len(), |i, j| all[(kept[i], kept[j])]);
+        Self {
+            origin: kept[1..].iter().map(|j| self.origin[j - 1]).collect(),
+            sums: DoubleMatrix { high: select(&self.sums.high), low: select(&self.sums.low) },
+            rounded: kept.iter().map(|&j| self.rounded[j]).collect(),
+            terms: count,
+            ..*self
+        }
+    }
+
+    /// The sums for as many other terms, each a combination of these, whose origin is zero.
+    pub fn rebased(&self, level: Level, expansion: &Expansion) -> Self {
+        let size = self.size();
+        let unchanged: Expansion =
+            (expansion.len()..size).map(|j| vec![(j, Double::ONE)]).collect();
+        let combinations = || expansion.iter().chain(&unchanged);
+        let combine_rows = |entry: &dyn Fn(usize, usize) -> Double| {
+            let [mut source, mut out] = [(); 2].map(|()| DoubleMatrix::zeros(size, size));
+            (0..size).for_each(|i| (0..size).for_each(|j| source.set(i, j, entry(i, j))));
+            dispatch!(level, _ => for (i, parts) in combinations().enumerate() {
+                for &(j, multiple) in parts {
+                    out.add_multiple(i, 0, multiple, source.row(j));
+                }
+            });
+            out
+        };
+        let half = combine_rows(&|i, j| self.entry(i, j));
+        let rounded = combinations().map(|parts| {
+            parts.iter().map(|(j, multiple)| multiple.high.powi(2) * self.rounded[*j]).sum()
+        });
+        Self {
+            origin: self.origin.clone(),
+            sums: combine_rows(&|i, j| half.get(j, i)),
+            rounded: rounded.collect(),
+            ..*self
+        }
     }
 
     /// Rebuilds the targets' sums from those of their residuals, whose rounding errors are as much

@@ -3,6 +3,7 @@
 use crate::base::matrix::MatrixView;
 use crate::numeric::double::Double;
 use crate::numeric::panel::Panel;
+use crate::numeric::polynomial::{Basis, Factor};
 use fearless_simd::{Level, dispatch};
 
 /// The terms after the constant. A panel of them has a column of ones, then the terms, then any
@@ -11,12 +12,22 @@ use fearless_simd::{Level, dispatch};
 pub enum Terms {
     /// This many columns, as they stand.
     Columns(usize),
+    /// Its nodes take care of offsets, so its terms' origin is always zero.
+    Polynomial(Basis),
 }
 
 impl Terms {
     pub fn count(&self) -> usize {
         match self {
             Self::Columns(count) => *count,
+            Self::Polynomial(basis) => basis.terms.len(),
+        }
+    }
+
+    pub fn basis(&self) -> Option<&Basis> {
+        match self {
+            Self::Columns(_) => None,
+            Self::Polynomial(basis) => Some(basis),
         }
     }
 
@@ -26,7 +37,8 @@ impl Terms {
             let [a, b, c] = [0, x.rows() / 2, x.rows() - 1].map(|i| matrix.get(i, j));
             c.clamp(a.min(b), a.max(b))
         };
-        let terms = (0..self.count()).map(|j| typical(x, j));
+        let terms =
+            (0..self.count()).map(|j| if self.basis().is_some() { 0.0 } else { typical(x, j) });
         terms.chain((0..y.cols()).map(|j| typical(y, j))).collect()
     }
 
@@ -42,6 +54,7 @@ impl Terms {
         panel.column_mut(0).fill(1.0);
         match self {
             Self::Columns(_) => panel.fill(1, x, &origin[..count]),
+            Self::Polynomial(basis) => multiply_out(basis, &Panel::of(level, x), &mut panel),
         }
         y.into_iter().for_each(|y| panel.fill(1 + count, y, &origin[count..]));
         panel
@@ -56,18 +69,52 @@ impl Terms {
         origin: &[f64],
         factors: Option<&[f64]>,
     ) -> (Panel, Panel) {
-        let mut high = self.panel(level, x, Some(y), &vec![0.0; origin.len()]);
-        let mut low = Panel::new(level, high.rows(), high.cols());
-        dispatch!(level, _ => for j in 0..high.cols() {
-            let origin = if j == 0 { 0.0 } else { origin[j - 1] };
-            let (high, low) = (high.column_mut(j), low.column_mut(j));
-            for (high, low) in high.iter_mut().zip(&mut *low) {
-                Double { high: *high, low: *low } = Double::sum_of(*high, -origin);
+        let (count, zero) = (self.count(), vec![0.0; origin.len()]);
+        let [mut high, mut low] = [(); 2].map(|()| Panel::new(level, x.rows(), 1 + origin.len()));
+        high.column_mut(0).fill(1.0);
+        low.column_mut(0).fill(0.0);
+        high.fill(1 + count, y, &zero[count..]);
+        match self {
+            Self::Columns(_) => high.fill(1, x, &zero[..count]),
+            Self::Polynomial(basis) => {
+                multiply_out_exactly(basis, &Panel::of(level, x), &mut high, &mut low)
             }
-            for ((high, low), &factor) in high.iter_mut().zip(low).zip(factors.unwrap_or_default()) {
-                Double { high: *high, low: *low } = Double { high: *high, low: *low } * factor;
+        }
+        dispatch!(level, _ => {
+            for (j, &origin) in origin.iter().enumerate().skip(self.basis().map_or(0, |_| count)) {
+                for (high, low) in high.column_mut(1 + j).iter_mut().zip(low.column_mut(1 + j)) {
+                    Double { high: *high, low: *low } = Double::sum_of(*high, -origin);
+                }
+            }
+            for j in 0..high.cols() {
+                let entries = high.column_mut(j).iter_mut().zip(low.column_mut(j));
+                for ((high, low), &factor) in entries.zip(factors.unwrap_or_default()) {
+                    Double { high: *high, low: *low } = Double { high: *high, low: *low } * factor;
+                }
             }
         });
         (high, low)
     }
+}
+
+fn multiply_out(basis: &Basis, x: &Panel, panel: &mut Panel) {
+    dispatch!(panel.level, _ => for (index, &term) in basis.terms.iter().enumerate() {
+        let Factor { node, scale } = basis.factor(term);
+        let (parent, out) = panel.column_pair(term.parent, 1 + index);
+        for ((out, parent), x) in out.iter_mut().zip(parent).zip(x.column(term.column)) {
+            *out = parent * ((x - node) * scale);
+        }
+    })
+}
+
+fn multiply_out_exactly(basis: &Basis, x: &Panel, high: &mut Panel, low: &mut Panel) {
+    dispatch!(high.level, _ => for (index, &term) in basis.terms.iter().enumerate() {
+        // The scale is a power of two.
+        let Factor { node, scale } = basis.factor(term);
+        let (high, low) = (high.column_pair(term.parent, 1 + index), low.column_pair(term.parent, 1 + index));
+        let (parents, out) = (high.0.iter().zip(low.0), high.1.iter_mut().zip(low.1));
+        for ((out, (&high, &low)), x) in out.zip(parents).zip(x.column(term.column)) {
+            Double { high: *out.0, low: *out.1 } = Double { high, low } * Double::sum_of(x * scale, -node * scale);
+        }
+    })
 }
