@@ -22,11 +22,12 @@ static ENTRIES: &[Entry] = &[
     // One line a model, in the order that users see.
     Entry::of::<models::constant::ConstantRegressor>(),
     Entry::of::<models::linear::LinearRegression>(),
+    Entry::of::<models::ridge::Ridge>(),
+    Entry::of::<models::polynomial::PolynomialRegression>(),
+    Entry::of::<models::quantile::QuantileRegressor>(),
     Entry::of::<models::knn::KNeighborsRegressor>(),
     Entry::of::<models::knn::KNeighborsClassifier>(),
     Entry::of::<models::kernel::KernelRegression>(),
-    Entry::of::<models::ridge::Ridge>(),
-    Entry::of::<models::polynomial::PolynomialRegression>(),
 ];
 
 /// One kind of model.

@@ -78,4 +78,5 @@ pub use models::kernel::{KernelRegression, SmoothingKernel};
 pub use models::knn::{Aggregate, KNeighborsClassifier, KNeighborsRegressor, NeighborWeights};
 pub use models::linear::{CovType, LinearRegression};
 pub use models::polynomial::PolynomialRegression;
+pub use models::quantile::{QuantileRegressor, Quantiles};
 pub use models::ridge::Ridge;

@@ -5,4 +5,5 @@ pub mod kernel;
 pub mod knn;
 pub mod linear;
 pub mod polynomial;
+pub mod quantile;
 pub mod ridge;

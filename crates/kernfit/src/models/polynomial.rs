@@ -19,7 +19,7 @@ use crate::numeric::moments::{Moments, absorb_columns};
 use crate::numeric::polynomial::{Basis, Factor, Reach, count_terms, leja_factors, list_terms};
 use crate::prepare::options::Common;
 use crate::prepare::scaling::{Scale, Scaling};
-use crate::prepare::schema::{Coding, Role};
+use crate::prepare::schema::{Coding, Group, Role};
 use crate::prepare::training::{Block, Training};
 use crate::solvers::least_squares::{Candidates, Gram, Problem, Solution, Terms};
 use derive_setters::Setters;
@@ -48,7 +48,8 @@ const AUTO_PRODUCTS: f64 = 2e10;
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema, Setters)]
 #[serde(default)]
 pub struct PolynomialRegression {
-    /// The highest total power in a term, or candidates for it.
+    /// The highest total power in a term, or candidates for it. "auto" takes the lowest degree whose
+    /// leave-one-out error is within a standard error of the best.
     #[schemars(extend("minimum" = 1))]
     #[setters(into)]
     degree: Tunable<usize>,
@@ -110,6 +111,7 @@ impl Learner for PolynomialRegression {
                 &terms,
                 &Candidates::nested(&solution, &counts),
                 ("degree", &values),
+                self.degree == Tunable::Auto,
             )?);
         }
         let degree = tuning.as_ref().map_or(highest, |curve| curve.chosen as usize);
@@ -154,25 +156,16 @@ impl Learner for PolynomialRegression {
 }
 
 impl PolynomialRegression {
-    /// An indicator has no powers. Nor is it multiplied by another of its category, or a number by the
-    /// mark of where it is missing: those products add nothing.
+    /// An indicator has no powers, and its products with others of its category are zero. The mark of a
+    /// missing number only shifts the fit: its rows are too few to have a polynomial of their own.
     fn reaches(&self, training: &Training<'_>) -> Vec<Reach> {
-        let (groups, mut reaches) = (training.schema.features.groups(), Vec::new());
-        for (index, group) in groups.iter().enumerate() {
-            let marked = groups.get(index + 1).is_some_and(|next| next.role == Role::MissingMark);
-            let partners_from = if self.interactions {
-                group.columns.end + usize::from(marked)
-            } else {
-                training.width()
-            };
-            reaches.extend(
-                group
-                    .columns
-                    .clone()
-                    .map(|_| Reach { powers: group.role == Role::Quantity, partners_from }),
-            );
-        }
-        reaches
+        let reach = |group: &Group| {
+            let interacts = self.interactions && group.role != Role::MissingMark;
+            let partners_from = if interacts { group.columns.end } else { training.width() };
+            Reach { powers: group.role == Role::Quantity, interacts, partners_from }
+        };
+        let groups = training.schema.features.groups();
+        groups.iter().flat_map(|group| group.columns.clone().map(|_| reach(group))).collect()
     }
 
     /// The degrees to try, rising.
@@ -287,6 +280,9 @@ impl PolynomialRegression {
         let covariance = if self.alpha > 0.0 { Covariance::Unknown } else { Covariance::Classical };
         let fit = LinearFit::new(training, terms, self.fit_intercept, solved, covariance);
         let mut learned = Learned::new(fit.remembering(columns));
+        if self.scale == Scale::Auto {
+            learned.resolve("scale", "standard");
+        }
         if !dependent.is_empty() {
             let names = learned.predictor.form.names(&training.schema.features.terms());
             let (list, one) =

@@ -153,7 +153,7 @@ impl Ridge {
         };
         alphas.sort_by(|a, b| b.total_cmp(a));
         alphas.dedup();
-        let curve = choose(training, terms, &candidates(&alphas)?, ("alpha", &alphas))?;
+        let curve = choose(training, terms, &candidates(&alphas)?, ("alpha", &alphas), false)?;
         Ok((curve.chosen, Some(curve)))
     }
 
@@ -165,6 +165,9 @@ impl Ridge {
     ) -> Learned<LinearFit> {
         let mut learned = Learned::new(fit);
         learned.resolve("alpha", alpha);
+        if self.scale == Scale::Auto {
+            learned.resolve("scale", "standard");
+        }
         let points = tuning.as_ref().map_or(&[][..], |curve| &curve.points);
         if points.len() > 2 && points[points.len() - 1].0 == alpha {
             let message = match self.alpha {

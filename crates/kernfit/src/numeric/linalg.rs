@@ -95,3 +95,18 @@ pub fn cholesky(matrix: &Matrix) -> Matrix {
     }
     factor
 }
+
+/// Replaces `values` by `(R'R)⁻¹ values`, for `R` from [`cholesky`]. A lost pivot's entry becomes zero.
+pub fn solve_with_cholesky(factor: &Matrix, values: &mut [f64]) {
+    let divide = |value: f64, i| if factor[(i, i)] > 0.0 { value / factor[(i, i)] } else { 0.0 };
+    for i in 0..values.len() {
+        let value = divide(values[i], i);
+        values[i..].iter_mut().zip(&factor.row(i)[i..]).for_each(|(entry, r)| *entry -= r * value);
+        values[i] = value;
+    }
+    for i in (0..values.len()).rev() {
+        let later: f64 =
+            values[i + 1..].iter().zip(&factor.row(i)[i + 1..]).map(|(a, b)| a * b).sum();
+        values[i] = divide(values[i] - later, i);
+    }
+}

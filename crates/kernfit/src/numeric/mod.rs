@@ -10,4 +10,5 @@ pub mod moments;
 pub mod panel;
 pub mod polynomial;
 pub mod products;
+pub mod selection;
 pub mod simd;

@@ -231,9 +231,14 @@ impl Panel {
 
     /// A column for each row of `map`: the combination of this panel's columns that the row gives.
     pub fn mapped(&self, map: &Matrix) -> Self {
-        let mut out = Self::new(self.level, self.rows, map.rows());
+        self.mapped_with_room(map, 0)
+    }
+
+    /// [`mapped`](Self::mapped), with `extra` more columns that are still to be written.
+    pub fn mapped_with_room(&self, map: &Matrix, extra: usize) -> Self {
+        let mut out = Self::new(self.level, self.rows, map.rows() + extra);
         matmul(
-            out.as_faer_mut(),
+            out.as_faer_mut().subcols_mut(0, map.rows()),
             Accum::Replace,
             self.as_faer(map.cols()),
             MatRef::from_column_major_slice(map.as_slice(), map.cols(), map.rows()),
@@ -245,8 +250,13 @@ impl Panel {
 
     /// The sum of squares of each row.
     pub fn row_squares(&self) -> Vec<f64> {
+        self.row_squares_of(self.cols)
+    }
+
+    /// The sum of squares of each row's first `cols` entries.
+    pub fn row_squares_of(&self, cols: usize) -> Vec<f64> {
         let mut sums = vec![0.0; self.rows];
-        dispatch!(self.level, _ => for j in 0..self.cols {
+        dispatch!(self.level, _ => for j in 0..cols {
             for (sum, value) in sums.iter_mut().zip(self.column(j)) {
                 *sum += value * value;
             }

@@ -29,6 +29,8 @@ pub struct Term {
 pub struct Reach {
     /// Whether it has powers above the first.
     pub powers: bool,
+    /// Whether earlier columns may be multiplied by it.
+    pub interacts: bool,
     /// The first later column that it may be multiplied by.
     pub partners_from: usize,
 }
@@ -59,7 +61,8 @@ pub fn count_terms(columns: &[Reach], degree: usize) -> Vec<f64> {
         let mut partners = 0.0;
         for ((count, reach), joining) in ending.iter_mut().zip(columns).zip(joining) {
             partners += joining;
-            *count = partners + if reach.powers { *count } else { 0.0 };
+            *count = if reach.interacts { partners } else { 0.0 }
+                + if reach.powers { *count } else { 0.0 };
         }
         match ending.iter().sum::<f64>() {
             0.0 => break,
@@ -82,7 +85,8 @@ pub fn list_terms(columns: &[Reach], degree: usize) -> Vec<Term> {
                 column,
                 power: power + 1,
             }));
-            let partners = columns[column].partners_from..columns.len();
+            let partners =
+                (columns[column].partners_from..columns.len()).filter(|&j| columns[j].interacts);
             terms.extend(partners.map(|column| Term { parent, column, power: 1 }));
         }
         previous = previous.end..terms.len();
@@ -237,7 +241,7 @@ mod tests {
     fn terms_are_counted_and_converted() {
         // A number, the two indicators of a category, and another number.
         let columns = [(true, 1), (false, 3), (false, 3), (true, 4)]
-            .map(|(powers, partners_from)| Reach { powers, partners_from });
+            .map(|(powers, partners_from)| Reach { powers, interacts: true, partners_from });
         let terms = list_terms(&columns, 3);
         assert_eq!(count_terms(&columns, 3), [0.0, 4.0, 11.0, 21.0]);
         assert_eq!(terms.len(), 21);

@@ -2,3 +2,4 @@
 
 pub mod least_squares;
 pub mod minimize;
+pub mod quantile;

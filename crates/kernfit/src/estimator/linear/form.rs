@@ -47,6 +47,16 @@ impl Form {
         Self { terms, intercept, origin: solution.origin[..count].to_vec(), working, reported }
     }
 
+    /// A form in the plain columns, from coefficients that give the one target less its origin, which is
+    /// the last entry of `origin`.
+    pub fn of_columns(intercept: bool, origin: &[f64], mut working: Matrix) -> Self {
+        let count = origin.len() - 1;
+        (0..working.rows()).for_each(|output| working[(output, 0)] += origin[count]);
+        let (terms, origin) = (Terms::Columns(count), origin[..count].to_vec());
+        let form = Self { terms, intercept, origin, working, reported: Matrix::default() };
+        Self { reported: form.report(&form.working), ..form }
+    }
+
     pub fn outputs(&self) -> usize {
         self.working.rows()
     }

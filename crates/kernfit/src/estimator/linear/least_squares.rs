@@ -1,5 +1,6 @@
 //! Driving the least-squares solver over the training rows, in as few passes as accuracy allows.
 
+use super::wide::{Wide, is_wide};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::notes::{Note, NoteKind};
 use crate::base::text::{counted, quoted_list};
@@ -75,6 +76,26 @@ impl LeastSquares<'_> {
         let solution = total.solve(context, problem)?;
         Ok((total, solution))
     }
+}
+
+/// The plain least-squares fit, with notes on its rank, for a model that wants its whitening: coordinates
+/// in which the columns are independent and alike. For a wide table, the sums are the targets' alone.
+pub fn whitened(training: &Training<'_>, intercept: bool) -> Result<(Gram, Solution, Vec<Note>)> {
+    if is_wide(training)? {
+        let statistics = training.statistics()?;
+        let dual =
+            Wide::new(training, &deviations(&statistics.features, intercept), intercept)?.dual;
+        let note =
+            Note::new(NoteKind::Rank, too_few_rows(statistics.counts.used, training.width()));
+        let solution = dual.solution(0.0);
+        return Ok((dual.targets, solution, vec![note]));
+    }
+    let squares =
+        LeastSquares { training, terms: &Terms::Columns(training.width()), earlier: None };
+    let (gram, mut solution) =
+        squares.solve(squares.gather()?, Problem { intercept, ..Problem::default() })?;
+    let notes = share_among_dependent(training, &gram, &mut solution, intercept);
+    Ok((gram, solution, notes))
 }
 
 /// The order of the matrix of sums, if the memory limit allows it.

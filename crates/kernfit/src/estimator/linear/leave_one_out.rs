@@ -1,10 +1,13 @@
 //! Choosing among least-squares fits by their leave-one-out error, a row going out with its copies.
 
 use crate::base::error::Result;
-use crate::base::matrix::{Matrix, MatrixView};
+use crate::base::matrix::MatrixView;
 use crate::estimator::tunable::TuningCurve;
 use crate::numeric::distinct::Distinct;
+use crate::numeric::double::DoubleMatrix;
+use crate::numeric::moments::Moments;
 use crate::numeric::panel::Panel;
+use crate::numeric::products::add_products;
 use crate::prepare::copies::find_copies;
 use crate::prepare::training::{Block, Training};
 use crate::solvers::least_squares::{Candidates, Terms};
@@ -14,21 +17,60 @@ use rustc_hash::FxHashMap;
 /// Looking for copies takes memory for each row, which a long stream of rows is not given.
 const MOST_STREAMED_ROWS: usize = 1 << 20;
 
+/// The candidates' weighted sums of errors, and the sums of products that their differences' noise
+/// follows from.
+struct Scores {
+    errors: Vec<f64>,
+    products: DoubleMatrix,
+}
+
+impl Scores {
+    fn merge(&mut self, later: Self) {
+        self.errors.iter_mut().zip(later.errors).for_each(|(total, later)| *total += later);
+        (0..self.products.rows())
+            .for_each(|i| self.products.add_to_row(i, 0, later.products.row(i).iter()));
+    }
+
+    /// The first candidate that the best beats by no more than rounding, or one standard error of their
+    /// difference if the products were kept.
+    fn choice(&self, total_weight: f64) -> usize {
+        let by_error = |a: &usize, b: &usize| self.errors[*a].total_cmp(&self.errors[*b]);
+        let best = (0..self.errors.len())
+            .filter(|&c| !self.errors[c].is_nan())
+            .min_by(by_error)
+            .unwrap_or(0);
+        let (least, products) = (self.errors[best], &self.products);
+        let noise = |c: usize| match products.rows() {
+            0 => 0.0,
+            _ => (products.get(c, c) + products.get(best, best) - products.get(c, best) * 2.0)
+                .high
+                .max(0.0)
+                .sqrt(),
+        };
+        // A few wild rows can make the noise look as large as any difference.
+        let slack = |c: usize| noise(c).min(least) + 1e-10 * least + 1e-26 * total_weight;
+        (0..best).find(|&c| self.errors[c] <= least + slack(c)).unwrap_or(best)
+    }
+}
+
 /// Scores `candidates`, whose values of `parameter` are `values`, from the simplest fit to the most
-/// flexible. The curve's choice is the simplest that no other beats by more than rounding.
+/// flexible. If `cautious`, a more flexible one must win by more than a standard error.
 pub fn choose(
     training: &Training<'_>,
     terms: &Terms,
     candidates: &Candidates,
     (parameter, values): (&str, &[f64]),
+    cautious: bool,
 ) -> Result<TuningCurve> {
     training.context.stage(&format!("choosing the {parameter}"));
     let (level, targets) = (training.context.simd_level(), &training.statistics()?.targets);
     let copies = weights_of_copies(training)?;
-    let origins = &candidates.origin[terms.count()..];
-    let means: Vec<f64> =
-        targets.iter().zip(origins).map(|(target, origin)| target.mean() - origin).collect();
-    let absorb = |errors: &mut Matrix, block: Block<'_>| {
+    let standardise = |(target, origin): (&Moments, &f64)| {
+        (target.mean() - origin, if target.squares > 0.0 { 1.0 / target.deviation() } else { 0.0 })
+    };
+    let standards: Vec<_> =
+        targets.iter().zip(&candidates.origin[terms.count()..]).map(standardise).collect();
+    let absorb = |scores: &mut Scores, block: Block<'_>| {
         let weights: Vec<f64> = (0..block.rows()).map(|i| block.weight(i)).collect();
         let mut held = weights.clone();
         if !copies.is_empty() {
@@ -37,28 +79,41 @@ pub fn choose(
             }
         }
         let panel = terms.panel(level, block.x, Some(block.y), &candidates.origin);
-        candidates.absorb(&panel, &weights, &held, &means, errors);
+        let mut errors = candidates.errors(&panel, &held, &standards);
+        errors.add_dots(&weights, &mut scores.errors);
+        if cautious {
+            errors.scale_rows(
+                &weights
+                    .iter()
+                    .zip(held)
+                    .map(|(own, held)| (own * held).sqrt())
+                    .collect::<Vec<_>>(),
+            );
+            add_products(&errors, &mut scores.products);
+        }
     };
-    let errors = training.fold(
-        terms.count().max(values.len()),
-        || Matrix::zeros(targets.len(), values.len()),
-        absorb,
-        |errors, later| {
-            errors.as_mut_slice().iter_mut().zip(later.as_slice()).for_each(|(a, b)| *a += b)
-        },
-    )?;
-    // Each target counts by its error relative to its spread, and the score is in the first one's units.
-    let varying: Vec<usize> = (0..targets.len()).filter(|&k| targets[k].squares > 0.0).collect();
-    let relative = |c: usize| {
-        let sum: f64 = varying.iter().map(|&k| errors[(k, c)] / targets[k].squares).sum();
-        (sum / varying.len().max(1) as f64).sqrt()
+    let paired = if cautious { values.len() } else { 0 };
+    let start = || Scores {
+        errors: vec![0.0; values.len()],
+        products: DoubleMatrix::zeros(paired, paired),
     };
-    let least = (0..values.len()).map(relative).fold(f64::INFINITY, f64::min);
-    let chosen =
-        (0..values.len()).find(|&c| relative(c) <= least * (1.0 + 1e-10) + 1e-13).unwrap_or(0);
-    let unit = varying.first().map_or(0.0, |&k| targets[k].deviation());
-    let points = values.iter().enumerate().map(|(c, &value)| (value, unit * relative(c))).collect();
-    Ok(TuningCurve::new(parameter, "leave-one-out RMSE", points, values[chosen]))
+    let scores = training.fold(terms.count().max(values.len()), start, absorb, Scores::merge)?;
+    // With several targets, the score is their mean relative error in the first one's units.
+    let varying: Vec<&Moments> = targets.iter().filter(|target| target.squares > 0.0).collect();
+    let unit = varying
+        .first()
+        .map_or(0.0, |first| first.deviation() / (first.weight * varying.len() as f64).sqrt());
+    let points = values
+        .iter()
+        .zip(&scores.errors)
+        .map(|(&value, error)| (value, unit * error.sqrt()))
+        .collect();
+    Ok(TuningCurve::new(
+        parameter,
+        "leave-one-out RMSE",
+        points,
+        values[scores.choice(targets[0].weight)],
+    ))
 }
 
 /// For each row that has copies, by its fingerprint, the weight of them all.

@@ -5,7 +5,7 @@ use super::inference::Covariance;
 use crate::base::error::Result;
 use crate::base::matrix::Matrix;
 use crate::numeric::double::DoubleMatrix;
-use crate::numeric::linalg::{cholesky, product};
+use crate::numeric::linalg::{cholesky, product, solve_with_cholesky};
 use crate::numeric::products::add_products;
 use crate::prepare::options::WeightType;
 use crate::prepare::training::{Block, Training};
@@ -67,10 +67,8 @@ fn wald(covariance: &Matrix, effects: &[f64], first: usize) -> Option<f64> {
     let count = scores.len();
     let factor =
         cholesky(&Matrix::from_fn(count, count, |i, j| covariance[(first + i, first + j)]));
-    for i in 0..count {
-        scores[i] /= factor[(i, i)];
-        (i + 1..count).for_each(|j| scores[j] -= factor[(i, j)] * scores[i]);
-    }
-    Some(scores.iter().map(|score| score * score).sum::<f64>() / count as f64)
-        .filter(|f| f.is_finite())
+    solve_with_cholesky(&factor, &mut scores);
+    let f = scores.iter().zip(&effects[first..]).map(|(score, effect)| score * effect).sum::<f64>()
+        / count as f64;
+    (f.is_finite() && (0..count).all(|i| factor[(i, i)] > 0.0)).then_some(f)
 }

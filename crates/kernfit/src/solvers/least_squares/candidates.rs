@@ -9,7 +9,7 @@ use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::matrix::Matrix;
 use crate::numeric::linalg::{product, symmetric_eigen};
-use crate::numeric::panel::{Panel, dot};
+use crate::numeric::panel::Panel;
 use fearless_simd::dispatch;
 
 /// A row whose leverage is this near 1 is fitted exactly whatever its target, and tells nothing of
@@ -85,17 +85,12 @@ impl Candidates {
         self.shares.rows()
     }
 
-    /// Adds each candidate's weighted squared errors on the rows of `panel` (terms and targets) to the
-    /// row of `errors` for each target. `held` is the weight that goes out with each row, and `means`
-    /// the targets' means, from their origin.
-    pub fn absorb(
-        &self,
-        panel: &Panel,
-        weights: &[f64],
-        held: &[f64],
-        means: &[f64],
-        errors: &mut Matrix,
-    ) {
+    /// For the rows of `panel` (terms and targets), a column for each candidate: its squared errors as
+    /// shares of the targets' variances, summed over the targets. `held` is the weight that goes out with
+    /// each row, and `targets` has each one's mean, from its origin, and the inverse of its deviation.
+    pub fn errors(&self, panel: &Panel, held: &[f64], targets: &[(f64, f64)]) -> Panel {
+        let mut errors = Panel::new(panel.level, panel.rows(), self.count());
+        (0..self.count()).for_each(|candidate| errors.column_mut(candidate).fill(0.0));
         let mut coordinates = panel.mapped(&self.rotation);
         let fitted: Vec<Panel> = self.fits.iter().map(|fit| coordinates.mapped(fit)).collect();
         dispatch!(panel.level, _ => for k in 0..coordinates.cols() {
@@ -104,21 +99,24 @@ impl Candidates {
             }
         });
         let leverages = coordinates.mapped(&self.shares);
-        dispatch!(panel.level, simd => for (output, fitted) in fitted.iter().enumerate() {
+        dispatch!(panel.level, _ => for (output, (fitted, &(mean, scale))) in fitted.iter().zip(targets).enumerate() {
             let targets = panel.column(self.rotation.cols() + output);
             let mut squares = vec![0.0; targets.len()];
             for candidate in 0..self.count() {
                 let fits = fitted.column(candidate).iter().zip(leverages.column(candidate));
                 for ((square, (target, held)), (fit, leverage)) in squares.iter_mut().zip(targets.iter().zip(held)).zip(fits) {
-                    let (rest, spread) = (1.0 - held * leverage, (target - means[output]).powi(2));
+                    let (rest, spread) = (1.0 - held * leverage, ((target - mean) * scale).powi(2));
                     // What the other rows cannot predict at all counts as no better than the mean's
                     // error, or the previous candidate's.
                     let unknown = if *square > spread { *square } else { spread };
-                    let error = (target - fit) / rest;
+                    let error = (target - fit) * scale / rest;
                     *square = if rest > SATURATED { error * error } else { unknown };
                 }
-                errors[(output, candidate)] += dot(simd, &squares, weights);
+                for (error, square) in errors.column_mut(candidate).iter_mut().zip(&squares) {
+                    *error += square;
+                }
             }
-        })
+        });
+        errors
     }
 }
