@@ -1,4 +1,15 @@
-//! The extension module behind the Python package.
+//! The extension module behind the Python package, `kernfit._native`.
+//!
+//! It moves tables and values across the boundary, and nothing more. `python/kernfit/_native.pyi`
+//! gives its signatures.
+
+mod arrow;
+mod declarations;
+mod input;
+mod json;
+mod model;
+mod running;
+mod tables;
 
 use pyo3::prelude::*;
 use std::ffi::OsString;
@@ -11,5 +22,14 @@ fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(run_command, module)?)
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("KernfitWarning", module.py().get_type::<running::KernfitWarning>())?;
+    module.add_class::<model::Model>()?;
+    module.add_function(wrap_pyfunction!(run_command, module)?)?;
+    module.add_function(wrap_pyfunction!(declarations::declarations, module)?)?;
+    module.add_function(wrap_pyfunction!(model::fit, module)?)?;
+    module.add_function(wrap_pyfunction!(model::load, module)?)?;
+    module.add_function(wrap_pyfunction!(arrow::from_arrow, module)?)?;
+    module.add_function(wrap_pyfunction!(arrow::to_arrow, module)?)?;
+    module.add_function(wrap_pyfunction!(tables::read_table, module)?)
 }

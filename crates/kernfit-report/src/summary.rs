@@ -189,7 +189,9 @@ fn other_metrics(metrics: &Metrics) -> Vec<(String, String)> {
 fn metric(name: &str, value: f64) -> String {
     match name {
         "accuracy" => percent(value),
-        _ if name.ends_with("r2") && value > -100.0 => format!("{value:.4}"),
+        _ if name.ends_with("r2") && value > -100.0 => {
+            format!("{value:.4}").replace("-0.0000", "0.0000")
+        }
         _ if name.ends_with("p_value") => p_value(value),
         _ => readable(value),
     }

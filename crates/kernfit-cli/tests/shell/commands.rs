@@ -126,3 +126,30 @@ fn explain_takes_one_row() {
     assert_has(&folder.output("explain m.kf --at size=1"), &["Prediction: 324,000", "intercept"]);
     assert_has(&folder.run("explain m.kf houses.csv --row 6", 1).1, &["no row 6", "5 rows"]);
 }
+
+#[test]
+fn the_houses_give_their_worked_values() {
+    let folder = Folder::new();
+    let explained = |flags: &str| {
+        folder.output(&format!("fit houses.csv --target price {flags} -o m.kf"));
+        folder.json("explain m.kf --at size=1100")
+    };
+    assert_eq!(explained("--model knn --n-neighbors 2")["prediction"], 225_000.0);
+    assert_eq!(
+        folder
+            .output("predict m.kf --at 2150 --neighbors 1")
+            .lines()
+            .nth(1)
+            .unwrap()
+            .rsplit(',')
+            .next(),
+        Some("5")
+    );
+    let kernel = explained("--model kernel --bandwidth size=300");
+    assert_eq!(kernel["prediction"].as_f64().unwrap().round(), 242_825.0);
+    assert_eq!(kernel["rows"][2]["row"], 3);
+    assert!((kernel["rows"][2]["similarity"].as_f64().unwrap() - 0.411_112).abs() < 1e-6);
+    assert_has(&folder.output("explain m.kf --at 1100 --top 2"), &["0.40856", "3 more rows"]);
+    let line = folder.json("fit houses.csv --target price --model linear --no-fit-intercept");
+    assert_eq!(line["coefficients"][0]["term"], "size");
+}

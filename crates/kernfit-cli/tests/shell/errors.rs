@@ -74,7 +74,12 @@ fn text_in_a_column_of_numbers() {
 fn a_parameter_that_is_unknown_or_out_of_range() {
     let folder = Folder::new();
     let fit = "fit houses.csv --target price --model constant";
-    refused(&folder, &format!("{fit} --bandwidth 3"), 2, &["--bandwidth"]);
+    refused(
+        &folder,
+        &format!("{fit} --bandwidth 3"),
+        2,
+        &["the constant model has no parameter --bandwidth"],
+    );
     refused(
         &folder,
         &format!("{fit} --loss cubed"),

@@ -8,7 +8,9 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::any::Any;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
+use std::thread::ThreadId;
+use std::time::{Duration, Instant};
 
 /// Receives reports of long work. Calls come from any thread.
 pub trait Progress: Send + Sync {
@@ -16,6 +18,34 @@ pub trait Progress: Send + Sync {
     fn stage(&self, name: &str);
     /// `done` of the `total` steps of the current pass over the data are finished.
     fn advance(&self, done: usize, total: usize);
+}
+
+/// A question that only one thread may ask, as only Python's main thread may ask about Ctrl-C.
+struct Watch {
+    thread: ThreadId,
+    last_asked: Mutex<Instant>,
+    stopped: AtomicBool,
+    should_stop: Box<dyn Fn() -> bool + Send + Sync>,
+}
+
+impl Watch {
+    const PERIOD: Duration = Duration::from_millis(50);
+
+    fn is_here(&self) -> bool {
+        std::thread::current().id() == self.thread
+    }
+
+    /// Asks the question if this is the thread and the time for it, and gives the latest answer.
+    fn says_stop(&self) -> bool {
+        if !self.stopped.load(Relaxed) && self.is_here() {
+            let mut last_asked = self.last_asked.lock().unwrap_or_else(PoisonError::into_inner);
+            if last_asked.elapsed() >= Self::PERIOD {
+                self.stopped.store((self.should_stop)(), Relaxed);
+                *last_asked = Instant::now();
+            }
+        }
+        self.stopped.load(Relaxed)
+    }
 }
 
 /// The means with which work is done. None of them changes an answer beyond rounding, and none is
@@ -30,6 +60,7 @@ pub struct Context {
     threads: Option<usize>,
     memory_limit: Option<u64>,
     cancelled: Option<Arc<AtomicBool>>,
+    watch: Option<Arc<Watch>>,
     progress: Option<Arc<dyn Progress>>,
     within_stage: bool,
     vector_bits: Option<usize>,
@@ -61,6 +92,19 @@ impl Context {
     #[must_use]
     pub fn cancel_flag(mut self, flag: Arc<AtomicBool>) -> Self {
         self.cancelled = Some(flag);
+        self
+    }
+
+    /// Stops work with [`ErrorKind::Cancelled`] once `should_stop` says so. It is asked about twenty
+    /// times a second, and only on this thread, which must be the one that starts the work.
+    #[must_use]
+    pub fn cancel_when(mut self, should_stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        self.watch = Some(Arc::new(Watch {
+            thread: std::thread::current().id(),
+            last_asked: Mutex::new(Instant::now()),
+            stopped: AtomicBool::new(false),
+            should_stop: Box::new(should_stop),
+        }));
         self
     }
 
@@ -119,12 +163,12 @@ impl Context {
 
     /// Fails if the work has been cancelled. Long loops call this at least every tenth of a second.
     pub fn check_cancelled(&self) -> Result<()> {
-        match &self.cancelled {
-            Some(flag) if flag.load(Relaxed) => {
-                Err(Error::new(ErrorKind::Cancelled, "interrupted"))
-            }
-            _ => Ok(()),
+        if self.cancelled.as_ref().is_some_and(|flag| flag.load(Relaxed))
+            || self.watch.as_ref().is_some_and(|watch| watch.says_stop())
+        {
+            return Err(Error::new(ErrorKind::Cancelled, "interrupted"));
         }
+        Ok(())
     }
 
     /// Announces a stage of work.
@@ -189,9 +233,9 @@ impl Context {
             }
         };
         match self.pool() {
-            Some(pool) => {
-                pool.install(|| (0..self.thread_count().min(count)).into_par_iter().for_each(work))
-            }
+            Some(pool) => self.install(pool, || {
+                (0..self.thread_count().min(count)).into_par_iter().for_each(work)
+            }),
             None => work(0),
         }
     }
@@ -199,9 +243,27 @@ impl Context {
     /// Runs `work`, telling it the parallelism that it may pass to faer.
     pub(crate) fn with_faer<T: Send>(&self, work: impl FnOnce(faer::Par) -> T + Send) -> T {
         match self.pool() {
-            Some(pool) => pool.install(|| work(faer::Par::rayon(self.thread_count()))),
+            Some(pool) => self.install(pool, || work(faer::Par::rayon(self.thread_count()))),
             None => work(faer::Par::Seq),
         }
+    }
+
+    /// Runs `work` in `pool`. A thread that has a watch to keep keeps it while it waits.
+    fn install<T: Send>(&self, pool: &ThreadPool, work: impl FnOnce() -> T + Send) -> T {
+        let Some(watch) = self.watch.as_ref().filter(|watch| watch.is_here()) else {
+            return pool.install(work);
+        };
+        let (sender, receiver) = mpsc::sync_channel(1);
+        let outcome = pool.in_place_scope(|scope| {
+            scope.spawn(move |_| drop(sender.send(work())));
+            loop {
+                match receiver.recv_timeout(Watch::PERIOD) {
+                    Err(mpsc::RecvTimeoutError::Timeout) => watch.says_stop(),
+                    outcome => return outcome,
+                };
+            }
+        });
+        outcome.expect("the scope passes on the panic of work that sent nothing")
     }
 
     /// A context for one of several tasks that already run side by side.
@@ -255,5 +317,21 @@ mod tests {
         assert_eq!(context.map(100, Ok).unwrap(), (0..100).collect::<Vec<_>>());
         let failing = |i| if i % 7 == 6 { Err(Error::data(format!("task {i}"))) } else { Ok(i) };
         assert_eq!(context.map(100, failing).unwrap_err().message(), "task 6");
+    }
+
+    #[test]
+    fn a_watch_is_asked_on_its_own_thread_and_stops_them_all() {
+        for threads in [1, 2] {
+            let here = std::thread::current().id();
+            let context = Context::new().threads(threads).cancel_when(move || {
+                assert_eq!(std::thread::current().id(), here);
+                true
+            });
+            let endless = |_| loop {
+                context.check_cancelled()?;
+                std::thread::sleep(Duration::from_millis(1));
+            };
+            assert_eq!(context.map::<()>(2, endless).unwrap_err().kind(), ErrorKind::Cancelled);
+        }
     }
 }

@@ -1,0 +1,1 @@
+"""What every benchmark job is built from."""

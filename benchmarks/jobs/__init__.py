@@ -1,0 +1,1 @@
+"""One file for each family of models, each with a list called `JOBS`."""

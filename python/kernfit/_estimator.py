@@ -1,0 +1,165 @@
+"""What every model shares: scikit-learn's protocol around one fitted model from the library."""
+
+from __future__ import annotations
+
+from os import PathLike
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from . import _input, _native
+from ._input import FLOAT64
+from ._reports import Explanation, Summary
+from ._resources import threads
+from ._types import Data, Floats, TableLike
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class Estimator(BaseEstimator):
+    """The base class of kernfit's models.
+
+    What a fit found is read from the fitted model on demand, as attributes that end in an
+    underscore, so that a fit pays nothing for those that are never asked for.
+    """
+
+    #: The model's name in the catalogue, and its parameters' defaults.
+    _name: ClassVar[str]
+    _defaults: ClassVar[dict[str, Any]]
+
+    n_jobs: int | None
+    memory_limit: int | str | None
+
+    _model: _native.Model | None = None
+    #: The training table's names, those of the columns that were left out included.
+    _names: list[str] | None = None
+
+    def summary(self) -> Summary:
+        """Describe the fitted model, as text or, in a notebook, as HTML."""
+        model = self._fitted()
+        return Summary(model.summary(), model.page())
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fitted model to a file that `kernfit.load`, Rust and the shell can read.
+
+        An earlier file at `path` is replaced whole or not at all.
+        """
+        self._fitted().save(path)
+
+    @classmethod
+    def _from_model(cls, model: _native.Model) -> Self:
+        estimator = cls(**_resolved_parameters(model))
+        estimator._model = model
+        if model.has_names and len(model.features) == model.input_width:
+            estimator._names = model.features
+        return estimator
+
+    def _fit(self, X: TableLike, y: Data | None, sample_weight: Any, resume: bool = False) -> None:
+        earlier = self._model if resume else None
+        data: Data = X
+        if earlier is not None:
+            data = self._queries(earlier, X)
+        elif not (type(X) is np.ndarray and X.dtype is FLOAT64 and X.ndim == 2):
+            data = _input.features(X)
+        rows, columns = _input.shape(data)
+        if columns == 0:
+            raise ValueError(
+                f"X has 0 feature(s) (shape=({rows}, 0)) while a minimum of 1 is required."
+            )
+        weights = None if sample_weight is None else _input.weights(sample_weight, rows)
+        resources = threads(self.n_jobs), self.memory_limit
+        self._model = _native.fit(self._name, self._given(), data, y, weights, earlier, resources)
+        if earlier is None:
+            self._names = data[0] if isinstance(data, tuple) else None
+
+    def _given(self) -> dict[str, Any]:
+        """The parameters that may differ from their defaults."""
+        own = self.__dict__
+        given = {
+            name: own[name] for name, usual in self._defaults.items() if own[name] is not usual
+        }
+        if "random_state" in given:
+            seed = given.pop("random_state")
+            if isinstance(seed, np.random.RandomState | np.random.Generator):
+                seed = int.from_bytes(seed.bytes(4), "little")
+            given["random_state"] = 0 if seed is None else seed
+        return given
+
+    def _compute(
+        self, quantity: str, X: TableLike, argument: float = 0.0, flat: bool = True
+    ) -> Floats:
+        model = self._model or self._fitted()
+        resources = threads(self.n_jobs), self.memory_limit
+        return model.compute(quantity, argument, self._queries(model, X), flat, resources)
+
+    def _explain(self, row: TableLike, top: int) -> Explanation:
+        model = self._fitted()
+        resources = threads(self.n_jobs), self.memory_limit
+        return Explanation(
+            *model.explain(self._queries(model, _input.one_row(row)), top, resources)
+        )
+
+    def _queries(self, model: _native.Model, X: TableLike) -> Data:
+        width = model.input_width
+        if type(X) is np.ndarray and X.dtype is FLOAT64 and X.ndim == 2 and X.shape[1] == width:
+            return X
+        data = _input.features(X, model.features if model.has_names else None)
+        by_position = not isinstance(data, tuple) or data[0] is None
+        found = _input.shape(data)[1]
+        if by_position and found != width and found != len(model.features):
+            raise ValueError(
+                f"X has {found} features, but {type(self).__name__} is expecting {width} features "
+                "as input."
+            )
+        return data
+
+    def _fitted(self) -> _native.Model:
+        if self._model is None:
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first")
+        return self._model
+
+    def _found(self, model: _native.Model) -> dict[str, Any]:
+        """The fitted attributes, without their underscores."""
+        found = _resolved_parameters(model) | model.attributes()
+        found |= {"n_features_in": model.input_width, "terms": model.terms}
+        if self._names is not None:
+            found["feature_names_in"] = np.array(self._names, dtype=object)
+        return found
+
+    def __getattr__(self, name: str) -> Any:
+        if name.endswith("_") and not name.startswith("_"):
+            found = self._found(self._fitted())
+            if name[:-1] in found:
+                return found[name[:-1]]
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __dir__(self) -> list[str]:
+        found = {} if self._model is None else self._found(self._model)
+        return [*super().__dir__(), *(f"{name}_" for name in found)]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._model is not None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        missing = self.__dict__.get("missing")
+        tags.input_tags.allow_nan = not (isinstance(missing, str) and missing == "error")
+        return tags
+
+
+def _resolved_parameters(model: _native.Model) -> dict[str, Any]:
+    parameters = model.parameters()
+    if not model.has_names:
+        # The library calls an array's columns x0, x1 and so on.
+        for name, value in parameters.items():
+            if isinstance(value, dict):
+                parameters[name] = {_position(key): item for key, item in value.items()}
+    return parameters
+
+
+def _position(name: str) -> int | str:
+    digits = name.removeprefix("x")
+    return int(digits) if digits.isdecimal() else name

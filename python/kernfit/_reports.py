@@ -1,0 +1,45 @@
+"""Results that show themselves as text in a terminal and as HTML in a notebook."""
+
+from typing import Any
+
+
+class _Report:
+    def __init__(self, data: dict[str, Any], page: tuple[str, str]) -> None:
+        self._data = data
+        self._text, self._html = page
+
+    def to_dict(self) -> dict[str, Any]:
+        """The same figures as plain data, with the keys of the shell's JSON."""
+        return self._data
+
+    def __getitem__(self, key: str) -> Any:
+        return self._data[key]
+
+    def __repr__(self) -> str:
+        return self._text.rstrip()
+
+    def _repr_html_(self) -> str:
+        return self._html
+
+
+class Summary(_Report):
+    """What a model used, what it chose, and what is known of its error."""
+
+
+class Explanation(_Report):
+    """A prediction, and the training rows or the terms that add up to it."""
+
+    @property
+    def prediction(self) -> Any:
+        """The prediction; of the first target, if there are several."""
+        return self._data["prediction"]
+
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        """Each training `row`, with its `target`, `weight` and `similarity`, weightiest first."""
+        return list(self._data["rows"])
+
+    @property
+    def terms(self) -> list[dict[str, Any]]:
+        """Each `term`, with its `value`, its `coefficient` and its `share` of the prediction."""
+        return list(self._data["terms"])

@@ -1,0 +1,219 @@
+"""A base class for each task: regression, classification and transformation."""
+
+from __future__ import annotations
+
+import warnings
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, RegressorMixin, TransformerMixin
+from sklearn.exceptions import DataConversionWarning
+
+from . import _columns, _input, _native
+from ._estimator import Estimator
+from ._input import FLOAT64
+from ._reports import Explanation
+from ._types import Data, Floats, TableLike
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class Regressor(RegressorMixin, Estimator):
+    _several_targets: ClassVar[bool] = False
+    #: Whether a single column of predictions comes as a vector, because `y` did.
+    _flat = True
+
+    def fit(self, X: TableLike, y: TableLike, sample_weight: Any = None) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array, list of rows, dict of columns or data frame, of shape (n_rows, n_columns)
+            Numbers, dates, text and missing cells are all taken as they stand.
+        y : array of shape (n_rows,), or (n_rows, n_targets) if the model takes several
+            What to predict. No value may be missing.
+        sample_weight : array of shape (n_rows,), optional
+            How much each row counts. A weight of 0 removes its row.
+
+        Returns
+        -------
+        self
+        """
+        targets, flat = self._targets(y)
+        self._fit(X, targets, sample_weight)
+        self._flat = flat
+        return self
+
+    def predict(self, X: TableLike) -> Floats:
+        """Predict each row of `X`, whose columns are matched by name if it has names.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,), or (n_rows, n_outputs) for several targets or quantiles
+        """
+        return self._compute("prediction", X, 0.0, self._flat)
+
+    def explain(self, row: TableLike, top: int = 10) -> Explanation:
+        """Give the training rows or the terms behind one prediction.
+
+        Parameters
+        ----------
+        row : dict, vector, or table of one row
+            Where to predict.
+        top : int, default=10
+            How many training rows to show. `Explanation.rows` has them all.
+        """
+        return self._explain(row, top)
+
+    def _targets(self, y: TableLike) -> tuple[Data, bool]:
+        if type(y) is np.ndarray and y.dtype is FLOAT64 and y.ndim == 1:
+            return y, True
+        targets, flat = _input.targets(_required(self, y))
+        if not flat and not self._several_targets and _input.shape(targets)[1] == 1:
+            _warn_of_column()
+            flat = True
+        return targets, flat
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = self._several_targets
+        # The baseline is not meant to pass scikit-learn's test of skill.
+        tags.regressor_tags.poor_score = self._name == "constant"
+        return tags
+
+
+class Classifier(ClassifierMixin, Estimator):
+    #: The labels as `y` had them, in the library's order of classes.
+    _labels: NDArray[Any]
+
+    def fit(self, X: TableLike, y: TableLike, sample_weight: Any = None) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array, list of rows, dict of columns or data frame, of shape (n_rows, n_columns)
+            Numbers, dates, text and missing cells are all taken as they stand.
+        y : array of shape (n_rows,)
+            Each row's class, as text or a whole number. None may be missing.
+        sample_weight : array of shape (n_rows,), optional
+            How much each row counts. A weight of 0 removes its row.
+
+        Returns
+        -------
+        self
+        """
+        labels = _input.array(_required(self, y))
+        if labels.ndim == 2 and labels.shape[1] == 1:
+            _warn_of_column()
+            labels = labels[:, 0]
+        if labels.ndim != 1:
+            raise ValueError(f"y should be a 1d array of labels, but its shape is {labels.shape}")
+        codes, distinct = _columns.factorize(labels, "y")
+        for value in distinct:
+            if isinstance(value, complex):
+                raise ValueError("Complex data not supported, but y has some")
+            if isinstance(value, float) and np.isinf(value):
+                raise ValueError(f"y has {value}, which is no class")
+        texts = [_columns.label(value).strip() for value in distinct]
+        self._fit(X, (_input.names_of(y), [("category", codes, texts)]), sample_weight)
+        spelled = dict(zip(texts, distinct, strict=True))
+        self._labels = np.array(
+            [spelled[text] for text in self._fitted().classes or []], labels.dtype
+        )
+        return self
+
+    def predict(self, X: TableLike) -> NDArray[Any]:
+        """Predict the class of each row of `X`, whose columns are matched by name if it has names.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Labels like those of `y`; None for a row that `missing="drop"` left out.
+        """
+        classes = self._compute("prediction", X)
+        dropped = np.isnan(classes)
+        labels = self._labels[np.where(dropped, 0, classes).astype(np.intp)]
+        return np.where(dropped, None, labels) if dropped.any() else labels  # type: ignore[call-overload]
+
+    def explain(self, row: TableLike, top: int = 10) -> Explanation:
+        """Give the training rows behind one prediction.
+
+        Parameters
+        ----------
+        row : dict, vector, or table of one row
+            Where to predict.
+        top : int, default=10
+            How many training rows to show. `Explanation.rows` has them all.
+        """
+        explanation = self._explain(row, top)
+        data, labels = explanation.to_dict(), self._labels.tolist()
+        data["prediction"] = labels[int(data["prediction"])]
+        for influence in data["rows"]:
+            influence["target"] = labels[int(influence["target"])]
+        return explanation
+
+    @classmethod
+    def _from_model(cls, model: _native.Model) -> Self:
+        # A model file has its labels as text.
+        estimator, texts = super()._from_model(model), model.classes or []
+        if all(text in ("False", "True") for text in texts):
+            estimator._labels = np.array([text == "True" for text in texts])
+        elif all(text.removeprefix("-").isdecimal() and str(int(text)) == text for text in texts):
+            estimator._labels = np.array([int(text) for text in texts])
+        else:
+            estimator._labels = np.array(texts, dtype=object)
+        return estimator
+
+    def _order(self) -> NDArray[np.intp]:
+        """The library sorts "9" before "10", but scikit-learn's metrics expect NumPy's order."""
+        return np.argsort(self._labels)
+
+    def _found(self, model: _native.Model) -> dict[str, Any]:
+        return super()._found(model) | {"classes": self._labels[self._order()]}
+
+
+class Transformer(TransformerMixin, Estimator):
+    def fit(self, X: TableLike, y: object = None, sample_weight: Any = None) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array, list of rows, dict of columns or data frame, of shape (n_rows, n_columns)
+            Numbers, dates, text and missing cells are all taken as they stand.
+        y : ignored
+        sample_weight : array of shape (n_rows,), optional
+            How much each row counts. A weight of 0 removes its row.
+
+        Returns
+        -------
+        self
+        """
+        self._fit(X, None, sample_weight)
+        return self
+
+    def transform(self, X: TableLike) -> Floats:
+        """Map each row of `X` to the new columns.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_components)
+        """
+        return self._compute("prediction", X, 0.0, False)
+
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
+        """The names of the new columns."""
+        return np.array(self._fitted().outputs, dtype=object)
+
+
+def _required(estimator: Estimator, y: TableLike) -> TableLike:
+    if y is None:
+        name = type(estimator).__name__
+        raise ValueError(f"{name} requires y to be passed, but the target y is None")
+    return y
+
+
+def _warn_of_column() -> None:
+    message = "A column-vector y was passed when a 1d array was expected: pass y.ravel()"
+    warnings.warn(message, DataConversionWarning, stacklevel=3)

@@ -1,0 +1,26 @@
+"""Names for the types that the package's signatures share."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+_T = TypeVar("_T")
+
+Floats: TypeAlias = NDArray[np.float64]
+
+#: An array, a list of rows, a dict of columns, or a pandas, Polars or Arrow table.
+TableLike: TypeAlias = Any
+
+#: Several values of a parameter.
+Values: TypeAlias = Sequence[_T] | NDArray[Any]
+
+#: A value for each column, by name or by position.
+ByColumn: TypeAlias = Mapping[str, _T] | Mapping[int, _T]
+
+#: A column's kind ("number", "date" or "category"); its values, days or codes; and its levels.
+Column: TypeAlias = tuple[str, NDArray[Any], list[str]]
+
+#: A table as the extension takes it: an array, or names with an array or with columns.
+Data: TypeAlias = Floats | tuple[list[str] | None, Floats | Sequence[Column]]

@@ -1,0 +1,811 @@
+"""A class for each model. Generated from the declarations by `scripts/develop`: do not edit."""
+
+from typing import Any, ClassVar, Literal
+
+from . import _capabilities, _tasks
+from ._types import ByColumn, Values
+
+__all__ = [  # noqa: RUF022, RUF100
+    "ConstantRegressor",
+    "KNeighborsClassifier",
+    "KNeighborsRegressor",
+    "KernelRegression",
+    "LinearRegression",
+    "PolynomialRegression",
+    "QuantileRegressor",
+    "Ridge",
+]
+
+
+class ConstantRegressor(_capabilities.SeveralTargets, _tasks.Regressor):
+    """Predicts the mean or the median of the target, whatever the features.
+
+    It is the baseline: a model that does no better has learned nothing.
+
+    Parameters
+    ----------
+    loss : "squared" or "absolute", default="squared"
+        The error to make least: squared gives the mean, and absolute the median.
+    missing : "impute", "drop" or "error", default="impute"
+        What to do with a missing number: use the column's mean and mark the row with an
+        indicator, drop the row, or stop with an error.
+    categorical : a list of columns, default=None
+        Columns to treat as categories even though they hold numeric codes, or text that seldom
+        repeats.
+    ordinal : a list of levels for each column, default=None
+        Categories that have an order: for each such column, its levels from lowest to highest.
+    weight_type : "precision" or "frequency", default="precision"
+        Whether weights give each row's precision, or count its repeats. Only standard errors
+        differ.
+    random_state : a whole number (at least 0), default=0
+        The seed for shuffling and sampling.
+    n_jobs : a whole number, default=None
+        The most threads to use. By default all cores, or a pool worker's share of them.
+    memory_limit : bytes, or a size such as "4GB", default=None
+        Refuse work that needs more memory. By default three quarters of the machine's.
+
+    Attributes
+    ----------
+    terms_ : list of str
+        The encoded columns, such as `size` and `town[Ely]`.
+    notes_ : list of str
+        What the fit had to say.
+    metrics_ : dict
+        Figures about the error that the fit itself gave.
+    n_features_in_, feature_names_in_
+        The training table's width, and its names if any.
+
+    Examples
+    --------
+    >>> import kernfit, numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(60, 2))
+    >>> y = np.sin(X[:, 0]) + X[:, 1]
+    >>> model = kernfit.ConstantRegressor().fit(X, y)
+    >>> model.predict([[0.5, 1.0], [2.0, 0.0]]).shape
+    (2,)
+    """
+
+    _name = "constant"
+    _defaults: ClassVar[dict[str, Any]] = {
+        "loss": "squared",
+        "missing": "impute",
+        "categorical": None,
+        "ordinal": None,
+        "weight_type": "precision",
+        "random_state": 0,
+    }
+
+    def __init__(
+        self,
+        loss: Literal["squared", "absolute"] = "squared",
+        *,
+        missing: Literal["impute", "drop", "error"] = "impute",
+        categorical: Values[str | float] | None = None,
+        ordinal: ByColumn[Values[str | float]] | None = None,
+        weight_type: Literal["precision", "frequency"] = "precision",
+        random_state: int = 0,
+        n_jobs: int | None = None,
+        memory_limit: int | str | None = None,
+    ) -> None:
+        self.loss = loss
+        self.missing = missing
+        self.categorical = categorical
+        self.ordinal = ordinal
+        self.weight_type = weight_type
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.memory_limit = memory_limit
+
+
+class LinearRegression(_capabilities.Coefficients, _capabilities.Diagnostics, _capabilities.Interval, _capabilities.MeanInterval, _capabilities.PartialFit, _capabilities.SeveralTargets, _tasks.Regressor):
+    """Fits a straight line or plane by least squares, with standard errors, tests and intervals.
+
+    It raises its own precision when the columns are nearly dependent. Columns that are exactly
+    dependent share their effect, and are named in a note.
+
+    Parameters
+    ----------
+    fit_intercept : true or false, default=True
+        Whether to fit a constant term. Without one the fit passes through zero.
+    cov_type : "classical" or "hc3", default="classical"
+        How to estimate standard errors: classical takes the noise to be alike in every row, and
+        hc3 lets it vary.
+    missing : "impute", "drop" or "error", default="impute"
+        What to do with a missing number: use the column's mean and mark the row with an
+        indicator, drop the row, or stop with an error.
+    categorical : a list of columns, default=None
+        Columns to treat as categories even though they hold numeric codes, or text that seldom
+        repeats.
+    ordinal : a list of levels for each column, default=None
+        Categories that have an order: for each such column, its levels from lowest to highest.
+    weight_type : "precision" or "frequency", default="precision"
+        Whether weights give each row's precision, or count its repeats. Only standard errors
+        differ.
+    random_state : a whole number (at least 0), default=0
+        The seed for shuffling and sampling.
+    n_jobs : a whole number, default=None
+        The most threads to use. By default all cores, or a pool worker's share of them.
+    memory_limit : bytes, or a size such as "4GB", default=None
+        Refuse work that needs more memory. By default three quarters of the machine's.
+
+    Attributes
+    ----------
+    coef_, intercept_
+        The coefficients, in the columns' own units.
+    terms_ : list of str
+        The encoded columns, such as `size` and `town[Ely]`.
+    notes_ : list of str
+        What the fit had to say.
+    metrics_ : dict
+        Figures about the error that the fit itself gave.
+    n_features_in_, feature_names_in_
+        The training table's width, and its names if any.
+
+    Examples
+    --------
+    >>> import kernfit, numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(60, 2))
+    >>> y = np.sin(X[:, 0]) + X[:, 1]
+    >>> model = kernfit.LinearRegression().fit(X, y)
+    >>> model.predict([[0.5, 1.0], [2.0, 0.0]]).shape
+    (2,)
+    """
+
+    _name = "linear"
+    _defaults: ClassVar[dict[str, Any]] = {
+        "fit_intercept": True,
+        "cov_type": "classical",
+        "missing": "impute",
+        "categorical": None,
+        "ordinal": None,
+        "weight_type": "precision",
+        "random_state": 0,
+    }
+
+    def __init__(
+        self,
+        fit_intercept: bool = True,
+        *,
+        cov_type: Literal["classical", "hc3"] = "classical",
+        missing: Literal["impute", "drop", "error"] = "impute",
+        categorical: Values[str | float] | None = None,
+        ordinal: ByColumn[Values[str | float]] | None = None,
+        weight_type: Literal["precision", "frequency"] = "precision",
+        random_state: int = 0,
+        n_jobs: int | None = None,
+        memory_limit: int | str | None = None,
+    ) -> None:
+        self.fit_intercept = fit_intercept
+        self.cov_type = cov_type
+        self.missing = missing
+        self.categorical = categorical
+        self.ordinal = ordinal
+        self.weight_type = weight_type
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.memory_limit = memory_limit
+
+
+class Ridge(_capabilities.Coefficients, _capabilities.Diagnostics, _capabilities.PartialFit, _capabilities.SeveralTargets, _tasks.Regressor):
+    """Fits a line or plane by least squares, with a penalty that shrinks the coefficients.
+
+    It predicts better than plain least squares when columns are many or nearly dependent. The
+    penalty is chosen by exact leave-one-out error, and the intercept is not penalised.
+
+    Parameters
+    ----------
+    alpha : "auto", a number (at least 0) or a list of them, default="auto"
+        The penalty on the sum of squares of the scaled columns' coefficients, or candidates for
+        it.
+    fit_intercept : true or false, default=True
+        Whether to fit a constant term. Without one the fit passes through zero.
+    scale : "auto", "standard", "minmax" or "none", default="auto"
+        How columns are scaled before they are penalised. Coefficients are reported in their own
+        units.
+    missing : "impute", "drop" or "error", default="impute"
+        What to do with a missing number: use the column's mean and mark the row with an
+        indicator, drop the row, or stop with an error.
+    categorical : a list of columns, default=None
+        Columns to treat as categories even though they hold numeric codes, or text that seldom
+        repeats.
+    ordinal : a list of levels for each column, default=None
+        Categories that have an order: for each such column, its levels from lowest to highest.
+    weight_type : "precision" or "frequency", default="precision"
+        Whether weights give each row's precision, or count its repeats. Only standard errors
+        differ.
+    random_state : a whole number (at least 0), default=0
+        The seed for shuffling and sampling.
+    n_jobs : a whole number, default=None
+        The most threads to use. By default all cores, or a pool worker's share of them.
+    memory_limit : bytes, or a size such as "4GB", default=None
+        Refuse work that needs more memory. By default three quarters of the machine's.
+
+    Attributes
+    ----------
+    alpha_
+        The `alpha` that was used; it can be passed back.
+    scale_
+        The `scale` that was used; it can be passed back.
+    coef_, intercept_
+        The coefficients, in the columns' own units.
+    terms_ : list of str
+        The encoded columns, such as `size` and `town[Ely]`.
+    notes_ : list of str
+        What the fit had to say.
+    metrics_ : dict
+        Figures about the error that the fit itself gave.
+    n_features_in_, feature_names_in_
+        The training table's width, and its names if any.
+
+    Examples
+    --------
+    >>> import kernfit, numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(60, 2))
+    >>> y = np.sin(X[:, 0]) + X[:, 1]
+    >>> model = kernfit.Ridge().fit(X, y)
+    >>> model.predict([[0.5, 1.0], [2.0, 0.0]]).shape
+    (2,)
+    """
+
+    _name = "ridge"
+    _defaults: ClassVar[dict[str, Any]] = {
+        "alpha": "auto",
+        "fit_intercept": True,
+        "scale": "auto",
+        "missing": "impute",
+        "categorical": None,
+        "ordinal": None,
+        "weight_type": "precision",
+        "random_state": 0,
+    }
+
+    def __init__(
+        self,
+        alpha: Literal["auto"] | float | Values[float] = "auto",
+        *,
+        fit_intercept: bool = True,
+        scale: Literal["auto", "standard", "minmax", "none"] = "auto",
+        missing: Literal["impute", "drop", "error"] = "impute",
+        categorical: Values[str | float] | None = None,
+        ordinal: ByColumn[Values[str | float]] | None = None,
+        weight_type: Literal["precision", "frequency"] = "precision",
+        random_state: int = 0,
+        n_jobs: int | None = None,
+        memory_limit: int | str | None = None,
+    ) -> None:
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.scale = scale
+        self.missing = missing
+        self.categorical = categorical
+        self.ordinal = ordinal
+        self.weight_type = weight_type
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.memory_limit = memory_limit
+
+
+class PolynomialRegression(_capabilities.Coefficients, _capabilities.Diagnostics, _capabilities.Interval, _capabilities.MeanInterval, _capabilities.PartialFit, _capabilities.SeveralTargets, _tasks.Regressor):
+    """Fits a polynomial in one or more columns, choosing its degree by leave-one-out error.
+
+    It is fitted in a stable basis, so offsets and high degrees cost no accuracy, and reported
+    as the coefficients of plain powers. A polynomial may have at most 5,000 terms.
+
+    Parameters
+    ----------
+    degree : "auto", a whole number (at least 1) or a list of them, default="auto"
+        The highest total power in a term, or candidates for it. "auto" takes the lowest degree
+        whose leave-one-out error is within a standard error of the best.
+    interactions : true or false, default=True
+        Whether terms may multiply different columns.
+    alpha : a number (at least 0), default=0.0
+        A ridge penalty on the coefficients of the scaled columns' powers. With one, there are
+        no standard errors or intervals.
+    fit_intercept : true or false, default=True
+        Whether to fit a constant term. Without one the fit passes through zero.
+    scale : "auto", "standard", "minmax" or "none", default="auto"
+        How columns are scaled before their powers are penalised. It matters only with `alpha`.
+    missing : "impute", "drop" or "error", default="impute"
+        What to do with a missing number: use the column's mean and mark the row with an
+        indicator, drop the row, or stop with an error.
+    categorical : a list of columns, default=None
+        Columns to treat as categories even though they hold numeric codes, or text that seldom
+        repeats.
+    ordinal : a list of levels for each column, default=None
+        Categories that have an order: for each such column, its levels from lowest to highest.
+    weight_type : "precision" or "frequency", default="precision"
+        Whether weights give each row's precision, or count its repeats. Only standard errors
+        differ.
+    random_state : a whole number (at least 0), default=0
+        The seed for shuffling and sampling.
+    n_jobs : a whole number, default=None
+        The most threads to use. By default all cores, or a pool worker's share of them.
+    memory_limit : bytes, or a size such as "4GB", default=None
+        Refuse work that needs more memory. By default three quarters of the machine's.
+
+    Attributes
+    ----------
+    degree_
+        The `degree` that was used; it can be passed back.
+    scale_
+        The `scale` that was used; it can be passed back.
+    coef_, intercept_
+        The coefficients, in the columns' own units.
+    terms_ : list of str
+        The encoded columns, such as `size` and `town[Ely]`.
+    notes_ : list of str
+        What the fit had to say.
+    metrics_ : dict
+        Figures about the error that the fit itself gave.
+    n_features_in_, feature_names_in_
+        The training table's width, and its names if any.
+
+    Examples
+    --------
+    >>> import kernfit, numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(60, 2))
+    >>> y = np.sin(X[:, 0]) + X[:, 1]
+    >>> model = kernfit.PolynomialRegression().fit(X, y)
+    >>> model.predict([[0.5, 1.0], [2.0, 0.0]]).shape
+    (2,)
+    """
+
+    _name = "polynomial"
+    _defaults: ClassVar[dict[str, Any]] = {
+        "degree": "auto",
+        "interactions": True,
+        "alpha": 0.0,
+        "fit_intercept": True,
+        "scale": "auto",
+        "missing": "impute",
+        "categorical": None,
+        "ordinal": None,
+        "weight_type": "precision",
+        "random_state": 0,
+    }
+
+    def __init__(
+        self,
+        degree: Literal["auto"] | int | Values[int] = "auto",
+        *,
+        interactions: bool = True,
+        alpha: float = 0.0,
+        fit_intercept: bool = True,
+        scale: Literal["auto", "standard", "minmax", "none"] = "auto",
+        missing: Literal["impute", "drop", "error"] = "impute",
+        categorical: Values[str | float] | None = None,
+        ordinal: ByColumn[Values[str | float]] | None = None,
+        weight_type: Literal["precision", "frequency"] = "precision",
+        random_state: int = 0,
+        n_jobs: int | None = None,
+        memory_limit: int | str | None = None,
+    ) -> None:
+        self.degree = degree
+        self.interactions = interactions
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.scale = scale
+        self.missing = missing
+        self.categorical = categorical
+        self.ordinal = ordinal
+        self.weight_type = weight_type
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.memory_limit = memory_limit
+
+
+class QuantileRegressor(_capabilities.Coefficients, _tasks.Regressor):
+    """Fits the line or plane of least absolute errors, or of any other quantile, exactly.
+
+    Outlying targets do not pull it. Several quantiles can be fitted together, and their
+    predictions never cross.
+
+    Parameters
+    ----------
+    quantile : a number (above 0 and below 1) or a list of them, default=0.5
+        The share of the targets that should lie below the prediction, or a list of such shares.
+        0.5 gives the least absolute errors.
+    fit_intercept : true or false, default=True
+        Whether to fit a constant term. Without one the fit passes through zero.
+    missing : "impute", "drop" or "error", default="impute"
+        What to do with a missing number: use the column's mean and mark the row with an
+        indicator, drop the row, or stop with an error.
+    categorical : a list of columns, default=None
+        Columns to treat as categories even though they hold numeric codes, or text that seldom
+        repeats.
+    ordinal : a list of levels for each column, default=None
+        Categories that have an order: for each such column, its levels from lowest to highest.
+    weight_type : "precision" or "frequency", default="precision"
+        Whether weights give each row's precision, or count its repeats. Only standard errors
+        differ.
+    random_state : a whole number (at least 0), default=0
+        The seed for shuffling and sampling.
+    n_jobs : a whole number, default=None
+        The most threads to use. By default all cores, or a pool worker's share of them.
+    memory_limit : bytes, or a size such as "4GB", default=None
+        Refuse work that needs more memory. By default three quarters of the machine's.
+
+    Attributes
+    ----------
+    coef_, intercept_
+        The coefficients, in the columns' own units.
+    terms_ : list of str
+        The encoded columns, such as `size` and `town[Ely]`.
+    notes_ : list of str
+        What the fit had to say.
+    metrics_ : dict
+        Figures about the error that the fit itself gave.
+    n_features_in_, feature_names_in_
+        The training table's width, and its names if any.
+
+    Examples
+    --------
+    >>> import kernfit, numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(60, 2))
+    >>> y = np.sin(X[:, 0]) + X[:, 1]
+    >>> model = kernfit.QuantileRegressor().fit(X, y)
+    >>> model.predict([[0.5, 1.0], [2.0, 0.0]]).shape
+    (2,)
+    """
+
+    _name = "quantile"
+    _defaults: ClassVar[dict[str, Any]] = {
+        "quantile": 0.5,
+        "fit_intercept": True,
+        "missing": "impute",
+        "categorical": None,
+        "ordinal": None,
+        "weight_type": "precision",
+        "random_state": 0,
+    }
+
+    def __init__(
+        self,
+        quantile: float | Values[float] = 0.5,
+        *,
+        fit_intercept: bool = True,
+        missing: Literal["impute", "drop", "error"] = "impute",
+        categorical: Values[str | float] | None = None,
+        ordinal: ByColumn[Values[str | float]] | None = None,
+        weight_type: Literal["precision", "frequency"] = "precision",
+        random_state: int = 0,
+        n_jobs: int | None = None,
+        memory_limit: int | str | None = None,
+    ) -> None:
+        self.quantile = quantile
+        self.fit_intercept = fit_intercept
+        self.missing = missing
+        self.categorical = categorical
+        self.ordinal = ordinal
+        self.weight_type = weight_type
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.memory_limit = memory_limit
+
+
+class KNeighborsRegressor(_capabilities.Neighbors, _capabilities.SeveralTargets, _tasks.Regressor):
+    """Predicts from the targets of the nearest training rows.
+
+    The search is exact. Rows tied at the k-th distance share the remaining weight, so their
+    order never matters. The model stores its training rows.
+
+    Parameters
+    ----------
+    n_neighbors : "auto", a whole number (at least 1) or a list of them, default="auto"
+        How many of the nearest rows make a prediction. Left to itself, or given candidates, the
+        model takes the number with the lowest leave-one-out error.
+    weights : "uniform", "distance" or "auto", default="uniform"
+        Whether neighbours count alike, or by one over their distance.
+    aggregate : "mean" or "median", default="mean"
+        Whether the prediction is the neighbours' mean or their median.
+    metric : "euclidean" or "manhattan", default="euclidean"
+        How the distance between rows is measured.
+    scale : "auto", "standard", "minmax" or "none", default="auto"
+        How columns are scaled before distances are taken. Indicators of categories are left as
+        they are.
+    missing : "impute", "drop" or "error", default="impute"
+        What to do with a missing number: use the column's mean and mark the row with an
+        indicator, drop the row, or stop with an error.
+    categorical : a list of columns, default=None
+        Columns to treat as categories even though they hold numeric codes, or text that seldom
+        repeats.
+    ordinal : a list of levels for each column, default=None
+        Categories that have an order: for each such column, its levels from lowest to highest.
+    weight_type : "precision" or "frequency", default="precision"
+        Whether weights give each row's precision, or count its repeats. Only standard errors
+        differ.
+    random_state : a whole number (at least 0), default=0
+        The seed for shuffling and sampling.
+    n_jobs : a whole number, default=None
+        The most threads to use. By default all cores, or a pool worker's share of them.
+    memory_limit : bytes, or a size such as "4GB", default=None
+        Refuse work that needs more memory. By default three quarters of the machine's.
+
+    Attributes
+    ----------
+    n_neighbors_
+        The `n_neighbors` that was used; it can be passed back.
+    scale_
+        The `scale` that was used; it can be passed back.
+    terms_ : list of str
+        The encoded columns, such as `size` and `town[Ely]`.
+    notes_ : list of str
+        What the fit had to say.
+    metrics_ : dict
+        Figures about the error that the fit itself gave.
+    n_features_in_, feature_names_in_
+        The training table's width, and its names if any.
+
+    Examples
+    --------
+    >>> import kernfit, numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(60, 2))
+    >>> y = np.sin(X[:, 0]) + X[:, 1]
+    >>> model = kernfit.KNeighborsRegressor().fit(X, y)
+    >>> model.predict([[0.5, 1.0], [2.0, 0.0]]).shape
+    (2,)
+    """
+
+    _name = "knn"
+    _defaults: ClassVar[dict[str, Any]] = {
+        "n_neighbors": "auto",
+        "weights": "uniform",
+        "aggregate": "mean",
+        "metric": "euclidean",
+        "scale": "auto",
+        "missing": "impute",
+        "categorical": None,
+        "ordinal": None,
+        "weight_type": "precision",
+        "random_state": 0,
+    }
+
+    def __init__(
+        self,
+        n_neighbors: Literal["auto"] | int | Values[int] = "auto",
+        *,
+        weights: Literal["uniform", "distance", "auto"] = "uniform",
+        aggregate: Literal["mean", "median"] = "mean",
+        metric: Literal["euclidean", "manhattan"] = "euclidean",
+        scale: Literal["auto", "standard", "minmax", "none"] = "auto",
+        missing: Literal["impute", "drop", "error"] = "impute",
+        categorical: Values[str | float] | None = None,
+        ordinal: ByColumn[Values[str | float]] | None = None,
+        weight_type: Literal["precision", "frequency"] = "precision",
+        random_state: int = 0,
+        n_jobs: int | None = None,
+        memory_limit: int | str | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+        self.aggregate = aggregate
+        self.metric = metric
+        self.scale = scale
+        self.missing = missing
+        self.categorical = categorical
+        self.ordinal = ordinal
+        self.weight_type = weight_type
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.memory_limit = memory_limit
+
+
+class KNeighborsClassifier(_capabilities.Probability, _capabilities.Neighbors, _tasks.Classifier):
+    """Predicts the commonest class among the nearest training rows, and each class's probability.
+
+    The search is exact. Rows tied at the k-th distance share the remaining weight, and a tied
+    vote goes to the class that sorts first. The model stores its training rows.
+
+    Parameters
+    ----------
+    n_neighbors : "auto", a whole number (at least 1) or a list of them, default="auto"
+        How many of the nearest rows vote. Left to itself, or given candidates, the model takes
+        the number whose probabilities have the lowest leave-one-out squared error.
+    weights : "uniform", "distance" or "auto", default="uniform"
+        Whether neighbours count alike, or by one over their distance.
+    metric : "euclidean" or "manhattan", default="euclidean"
+        How the distance between rows is measured.
+    scale : "auto", "standard", "minmax" or "none", default="auto"
+        How columns are scaled before distances are taken. Indicators of categories are left as
+        they are.
+    missing : "impute", "drop" or "error", default="impute"
+        What to do with a missing number: use the column's mean and mark the row with an
+        indicator, drop the row, or stop with an error.
+    categorical : a list of columns, default=None
+        Columns to treat as categories even though they hold numeric codes, or text that seldom
+        repeats.
+    ordinal : a list of levels for each column, default=None
+        Categories that have an order: for each such column, its levels from lowest to highest.
+    weight_type : "precision" or "frequency", default="precision"
+        Whether weights give each row's precision, or count its repeats. Only standard errors
+        differ.
+    random_state : a whole number (at least 0), default=0
+        The seed for shuffling and sampling.
+    n_jobs : a whole number, default=None
+        The most threads to use. By default all cores, or a pool worker's share of them.
+    memory_limit : bytes, or a size such as "4GB", default=None
+        Refuse work that needs more memory. By default three quarters of the machine's.
+
+    Attributes
+    ----------
+    n_neighbors_
+        The `n_neighbors` that was used; it can be passed back.
+    scale_
+        The `scale` that was used; it can be passed back.
+    classes_ : ndarray
+        The labels, sorted.
+    terms_ : list of str
+        The encoded columns, such as `size` and `town[Ely]`.
+    notes_ : list of str
+        What the fit had to say.
+    metrics_ : dict
+        Figures about the error that the fit itself gave.
+    n_features_in_, feature_names_in_
+        The training table's width, and its names if any.
+
+    Examples
+    --------
+    >>> import kernfit, numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(60, 2))
+    >>> y = np.where(X[:, 0] > 0, "east", "west")
+    >>> model = kernfit.KNeighborsClassifier().fit(X, y)
+    >>> model.predict([[1.5, 0.0], [-1.5, 0.0]]).tolist()
+    ['east', 'west']
+    """
+
+    _name = "knn-classifier"
+    _defaults: ClassVar[dict[str, Any]] = {
+        "n_neighbors": "auto",
+        "weights": "uniform",
+        "metric": "euclidean",
+        "scale": "auto",
+        "missing": "impute",
+        "categorical": None,
+        "ordinal": None,
+        "weight_type": "precision",
+        "random_state": 0,
+    }
+
+    def __init__(
+        self,
+        n_neighbors: Literal["auto"] | int | Values[int] = "auto",
+        *,
+        weights: Literal["uniform", "distance", "auto"] = "uniform",
+        metric: Literal["euclidean", "manhattan"] = "euclidean",
+        scale: Literal["auto", "standard", "minmax", "none"] = "auto",
+        missing: Literal["impute", "drop", "error"] = "impute",
+        categorical: Values[str | float] | None = None,
+        ordinal: ByColumn[Values[str | float]] | None = None,
+        weight_type: Literal["precision", "frequency"] = "precision",
+        random_state: int = 0,
+        n_jobs: int | None = None,
+        memory_limit: int | str | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+        self.metric = metric
+        self.scale = scale
+        self.missing = missing
+        self.categorical = categorical
+        self.ordinal = ordinal
+        self.weight_type = weight_type
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.memory_limit = memory_limit
+
+
+class KernelRegression(_capabilities.Slope, _capabilities.SeveralTargets, _tasks.Regressor):
+    """Predicts a weighted mean of the training targets, near rows counting most, or a local line
+    or quadratic.
+
+    Left to itself, it learns a bandwidth for each column by leave-one-out error, and so smooths
+    away columns that do not matter. The model stores its training rows.
+
+    Parameters
+    ----------
+    bandwidth : "auto", a number (above 0), a list of them or one for each column, default="auto"
+        How far a row's weight reaches: the Gaussian's deviation, or a compact kernel's radius.
+        One for each column is in that column's own units. So is a single number if there is one
+        column; with several it needs an explicit scale.
+    degree : a whole number (at least 0 and at most 2), default=0
+        The degree of the local polynomial: 0 for a weighted mean (Nadaraya-Watson), 1 for a
+        line, which does better at edges, or 2 for a quadratic. Degrees 1 and 2 also give
+        slopes.
+    kernel : "gaussian", "rbf", "laplace", "matern32", "matern52", "epanechnikov", "tricube" or "uniform", default="gaussian"
+        How a row's weight falls with its distance.
+    tol : a number (at least 0 and below 1), default=1e-09
+        The most error that approximation may add to a prediction, as a part of the target's
+        range. At 0, every sum is taken directly.
+    gamma : "auto", a number (above 0) or a list of them, default=None
+        The Gaussian kernel's width as 1/(2 bandwidth²), after scaling, in place of a bandwidth.
+    scale : "auto", "standard", "minmax" or "none", default="auto"
+        How columns are scaled before distances are taken. Indicators of categories are left as
+        they are.
+    missing : "impute", "drop" or "error", default="impute"
+        What to do with a missing number: use the column's mean and mark the row with an
+        indicator, drop the row, or stop with an error.
+    categorical : a list of columns, default=None
+        Columns to treat as categories even though they hold numeric codes, or text that seldom
+        repeats.
+    ordinal : a list of levels for each column, default=None
+        Categories that have an order: for each such column, its levels from lowest to highest.
+    weight_type : "precision" or "frequency", default="precision"
+        Whether weights give each row's precision, or count its repeats. Only standard errors
+        differ.
+    random_state : a whole number (at least 0), default=0
+        The seed for shuffling and sampling.
+    n_jobs : a whole number, default=None
+        The most threads to use. By default all cores, or a pool worker's share of them.
+    memory_limit : bytes, or a size such as "4GB", default=None
+        Refuse work that needs more memory. By default three quarters of the machine's.
+
+    Attributes
+    ----------
+    bandwidth_
+        The `bandwidth` that was used; it can be passed back.
+    scale_
+        The `scale` that was used; it can be passed back.
+    terms_ : list of str
+        The encoded columns, such as `size` and `town[Ely]`.
+    notes_ : list of str
+        What the fit had to say.
+    metrics_ : dict
+        Figures about the error that the fit itself gave.
+    n_features_in_, feature_names_in_
+        The training table's width, and its names if any.
+
+    Examples
+    --------
+    >>> import kernfit, numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(60, 2))
+    >>> y = np.sin(X[:, 0]) + X[:, 1]
+    >>> model = kernfit.KernelRegression().fit(X, y)
+    >>> model.predict([[0.5, 1.0], [2.0, 0.0]]).shape
+    (2,)
+    """
+
+    _name = "kernel"
+    _defaults: ClassVar[dict[str, Any]] = {
+        "bandwidth": "auto",
+        "degree": 0,
+        "kernel": "gaussian",
+        "tol": 1e-09,
+        "gamma": None,
+        "scale": "auto",
+        "missing": "impute",
+        "categorical": None,
+        "ordinal": None,
+        "weight_type": "precision",
+        "random_state": 0,
+    }
+
+    def __init__(
+        self,
+        bandwidth: Literal["auto"] | float | Values[float] | ByColumn[float] = "auto",
+        *,
+        degree: int = 0,
+        kernel: Literal["gaussian", "rbf", "laplace", "matern32", "matern52", "epanechnikov", "tricube", "uniform"] = "gaussian",
+        tol: float = 1e-09,
+        gamma: Literal["auto"] | float | Values[float] | None = None,
+        scale: Literal["auto", "standard", "minmax", "none"] = "auto",
+        missing: Literal["impute", "drop", "error"] = "impute",
+        categorical: Values[str | float] | None = None,
+        ordinal: ByColumn[Values[str | float]] | None = None,
+        weight_type: Literal["precision", "frequency"] = "precision",
+        random_state: int = 0,
+        n_jobs: int | None = None,
+        memory_limit: int | str | None = None,
+    ) -> None:
+        self.bandwidth = bandwidth
+        self.degree = degree
+        self.kernel = kernel
+        self.tol = tol
+        self.gamma = gamma
+        self.scale = scale
+        self.missing = missing
+        self.categorical = categorical
+        self.ordinal = ordinal
+        self.weight_type = weight_type
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.memory_limit = memory_limit

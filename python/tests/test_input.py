@@ -1,0 +1,151 @@
+"""The same table gives the same model, however it is held."""
+
+import datetime
+import tracemalloc
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import kernfit
+from kernfit import KernfitWarning, LinearRegression
+
+LAYOUTS = {
+    "fortran": np.asfortranarray,
+    "strided": lambda X: np.repeat(X, 2, axis=1)[:, ::2],
+    "reversed": lambda X: X[::-1, ::-1].copy()[::-1, ::-1],
+    "unaligned": lambda X: np.frombuffer(b"\0" + X.tobytes(), offset=1).reshape(X.shape),
+    "big-endian": lambda X: X.astype(">f8"),
+    "float32": lambda X: X.astype(np.float32),
+    "int8": lambda X: X.astype(np.int8),
+    "objects": lambda X: X.astype(object),
+    "masked": np.ma.array,
+    "lists": np.ndarray.tolist,
+    "pandas": pd.DataFrame,
+    "polars": pl.DataFrame,
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+def test_any_layout(layout, arrays):
+    X, y = arrays
+    expected = LinearRegression().fit(X, y).predict(X)
+    model = LinearRegression().fit(layout(X), np.repeat(y, 2)[::2])
+    np.testing.assert_allclose(model.predict(layout(X)), expected, atol=1e-11)
+
+
+@pytest.mark.parametrize("hold", [np.asarray, np.asfortranarray, pd.DataFrame])
+def test_float64_is_not_copied(hold):
+    X = np.random.default_rng(0).normal(size=(100_000, 5))
+    held, y = hold(X), X[:, 0].copy()
+    tracemalloc.start()
+    LinearRegression().fit(held, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < X.nbytes / 20
+
+
+def mixed_columns():
+    rng = np.random.default_rng(0)
+
+    def column(choices):
+        return [
+            None if rng.random() < 0.1 else choices[rng.integers(len(choices))] for _ in range(90)
+        ]
+
+    return {
+        "size": column(range(100)),
+        "town": column(["Ely", "Wells", "Bath"]),
+        "sold": column([True, False]),
+        "day": column([datetime.date(2020, 1, day) for day in range(1, 29)]),
+        "time": column(
+            [datetime.datetime(2021, 1, 1, h, tzinfo=datetime.timezone.utc) for h in range(24)]
+        ),
+        "wait": column([datetime.timedelta(hours=hours) for hours in range(50)]),
+        "fee": column([Decimal("1.25"), Decimal("2.50"), Decimal("0.75")]),
+        "nothing": [None] * 90,
+    }, rng.normal(size=90)
+
+
+def in_chunks(columns):
+    halves = [pa.table(columns).slice(start, 45) for start in (0, 45)]
+    return pa.concat_tables(t.set_column(1, "town", t["town"].dictionary_encode()) for t in halves)
+
+
+FRAMES = {
+    "pandas": pd.DataFrame,
+    "pandas objects": lambda columns: pd.DataFrame(columns, dtype=object),
+    "pandas nullable": lambda columns: (
+        pd.DataFrame(columns).convert_dtypes().astype({"town": "category"})
+    ),
+    "pandas on arrow": lambda columns: pa.table(columns).to_pandas(types_mapper=pd.ArrowDtype),
+    "polars": pl.DataFrame,
+    "polars categories": lambda columns: pl.DataFrame(columns).cast({"town": pl.Categorical}),
+    "arrow": pa.table,
+    "arrow in chunks": in_chunks,
+}
+
+
+@pytest.mark.parametrize("frame", FRAMES.values(), ids=FRAMES)
+def test_any_frame(frame):
+    columns, y = mixed_columns()
+    with pytest.warns(KernfitWarning):
+        plain, model = LinearRegression().fit(columns, y), LinearRegression().fit(frame(columns), y)
+        np.testing.assert_allclose(model.predict(frame(columns)), plain.predict(columns), atol=1e-8)
+    assert model.terms_ == plain.terms_ and "town[missing]" in model.terms_
+    np.testing.assert_allclose(model.coef_, plain.coef_, rtol=1e-8)
+
+
+@pytest.mark.parametrize("frame", [dict, pd.DataFrame, pl.DataFrame, pa.table])
+def test_columns_are_matched_by_name_and_others_are_not_read(frame):
+    model = LinearRegression().fit(frame({"a": [0.0, 1, 0], "b": [0.0, 0, 1]}), [0, 1, 10])
+    assert model.predict(frame({"tags": [["x"]], "b": [2], "a": [1]})) == pytest.approx([21])
+    with pytest.raises(ValueError, match='no column "a"'):
+        model.predict(frame({"b": [2], "c": [1]}))
+    with pytest.raises((TypeError, ValueError), match="tags"):
+        model.fit(frame({"tags": [["x"], ["y"]], "b": [2, 3]}), [1, 2])
+
+
+def test_rows_may_mix_numbers_and_text_but_a_column_may_not():
+    model = LinearRegression().fit([[1, "a"], [2, "a"], [1, "b"], [3, "b"]], [1, 2, 11, 13])
+    assert model.terms_ == ["x0", "x1[b]"] and model.predict([[5, "b"]]) == pytest.approx([15])
+    with pytest.raises(ValueError, match=r"'size' mixes .*call us"):
+        model.fit(pd.DataFrame({"size": [1.5, "call us", 2.5]}), [1, 2, 3])
+
+
+@pytest.mark.parametrize("y", [[1, None, 3], np.array([1, np.nan, 3]), pl.Series([1, None, 3])])
+@pytest.mark.parametrize("cls", [LinearRegression, kernfit.KNeighborsClassifier])
+def test_a_missing_target_is_an_error(cls, y):
+    with pytest.raises(ValueError, match=r"no value .* in row 1"):
+        cls().fit([[1], [2], [3]], y)
+
+
+def test_several_targets(arrays):
+    X, y = arrays
+    model = LinearRegression().fit(X, np.column_stack([y, -2 * y]))
+    alone = LinearRegression().fit(X, y)
+    np.testing.assert_allclose(model.predict(X), np.outer(alone.predict(X), [1, -2]), atol=1e-10)
+    np.testing.assert_allclose(model.coef_, np.outer([1, -2], alone.coef_))
+    np.testing.assert_allclose(model.predict_interval(X)[1][:, 0], alone.predict_interval(X)[1])
+
+
+def test_read_table(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text("zip;day;town;y\n01;2020-01-02;Ely;1,5\n02;;Wells;2,5\n01;2020-01-04;;3\n")
+    table = kernfit.read_table(path, categorical=["zip"])
+    expected = {
+        "zip": ["01", "02", "01"],
+        "day": [datetime.datetime(2020, 1, 2), None, datetime.datetime(2020, 1, 4)],
+        "town": ["Ely", "Wells", None],
+        "y": [1.5, 2.5, 3.0],
+    }
+    assert pa.table(table).to_pydict() == pl.DataFrame(table).to_dict(as_series=False) == expected
+    assert {name: table[name].tolist() for name in table.columns} == expected
+    model = LinearRegression().fit(table.drop("y", "day", "town"), table["y"])
+    assert model.predict(table) == pytest.approx([2.25, 2.5, 2.25])
+    assert "3 rows" in repr(table)
+    with pytest.raises(FileNotFoundError, match="nowhere"):
+        kernfit.read_table(tmp_path / "nowhere.csv")
