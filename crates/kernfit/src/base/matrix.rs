@@ -1,6 +1,7 @@
 //! Dense matrices of `f64`: an owned one, and a borrowed view of any layout.
 
 use super::error::{Error, Result};
+use super::pages;
 use std::ops::{Index, IndexMut, Range};
 
 /// An owned matrix, stored row after row.
@@ -20,12 +21,12 @@ impl Matrix {
 
     /// A matrix of zeros.
     pub fn zeros(rows: usize, cols: usize) -> Self {
-        Self { data: vec![0.0; rows * cols], rows, cols }
+        Self { data: pages::zeros(rows * cols), rows, cols }
     }
 
     /// The matrix whose entry in row `i` and column `j` is `entry(i, j)`.
     pub fn from_fn(rows: usize, cols: usize, mut entry: impl FnMut(usize, usize) -> f64) -> Self {
-        let mut data = Vec::with_capacity(rows * cols);
+        let mut data = pages::with_room(rows * cols);
         (0..rows).for_each(|i| data.extend((0..cols).map(|j| entry(i, j))));
         Self { data, rows, cols }
     }
@@ -79,7 +80,7 @@ impl Matrix {
 
     /// A matrix with no rows yet, and room to append `rows`.
     pub(crate) fn with_room(rows: usize, cols: usize) -> Self {
-        Self { data: Vec::with_capacity(rows * cols), rows: 0, cols }
+        Self { data: pages::with_room(rows * cols), rows: 0, cols }
     }
 
     /// Adds the rows of `more`, which has as many columns.

@@ -8,5 +8,6 @@ pub mod error;
 pub mod lazy;
 pub mod matrix;
 pub mod notes;
+pub mod pages;
 pub mod table;
 pub mod text;

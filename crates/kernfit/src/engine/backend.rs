@@ -3,7 +3,8 @@
 //! A job is plain data, never a closure. Models call [`weighted_sums`], which runs it on the backend in
 //! the context, or on the processor if there is none.
 
-use super::sweep::{Sweep, Swept, ValueSums};
+use super::sweep::{Sweep, Swept};
+use super::value_sums::ValueSums;
 use crate::base::context::Context;
 use crate::base::error::Result;
 

@@ -20,3 +20,4 @@ pub mod points;
 pub mod proxies;
 pub mod sweep;
 pub mod tile;
+pub mod value_sums;

@@ -7,6 +7,7 @@
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::matrix::MatrixView;
+use crate::base::pages;
 
 /// The plane at which a run of rows was cut.
 #[derive(Debug, Clone, Copy, Default)]
@@ -26,17 +27,18 @@ impl Order {
     /// `rows` of `x`, ordered down to runs of `leaf`. Columns are compared after scaling by `factors`.
     pub fn spatial(
         x: MatrixView<'_>,
-        rows: Vec<u32>,
+        mut rows: Vec<u32>,
         factors: &[f64],
         leaf: usize,
         context: &Context,
     ) -> Result<Self> {
-        let Self { mut rows, mut cuts } = Self::as_given(rows, leaf);
+        let mut cuts = vec![Cut::default(); rows.len().div_ceil(leaf)];
         if rows.len() <= leaf {
             return Ok(Self { rows, cuts });
         }
         // A sorting key above each row's number, so that one integer comparison orders them.
-        let mut keyed: Vec<u64> = rows.iter().map(|&row| row.into()).collect();
+        let mut keyed = pages::with_room(rows.len());
+        keyed.extend(rows.iter().map(|&row| u64::from(row)));
         let cutter = Cutter { x, factors, leaf };
         let task_rows = (keyed.len() / 64).max(4096);
         let mut runs = vec![Run { keyed: &mut keyed, cuts: &mut cuts }];
@@ -53,11 +55,6 @@ impl Order {
         }
         rows.iter_mut().zip(keyed).for_each(|(row, keyed)| *row = keyed as u32);
         Ok(Self { rows, cuts })
-    }
-
-    /// `rows` as they are, for when ordering them would cost more than it saves.
-    pub fn as_given(rows: Vec<u32>, leaf: usize) -> Self {
-        Self { cuts: vec![Cut::default(); rows.len().div_ceil(leaf)], rows }
     }
 }
 

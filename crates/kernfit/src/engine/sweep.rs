@@ -50,6 +50,7 @@ pub struct Sweep<'a> {
 }
 
 /// One query against one block.
+#[derive(Clone, Copy)]
 pub struct Pairs<'a> {
     pub level: Level,
     /// The query's row among all the queries.
@@ -65,6 +66,12 @@ pub struct Pairs<'a> {
 pub trait Reducer: Sync {
     fn sum_count(&self) -> usize;
     fn absorb(&self, pairs: &Pairs<'_>, sums: &mut [f64], scratch: &mut Lanes);
+
+    /// Absorbs Gaussian similarities from `pairs` whose responses are still squared distances, if it can
+    /// do that in one step, and says whether it did.
+    fn absorb_gaussian(&self, _pairs: &Pairs<'_>, _shift: f64, _sums: &mut [f64]) -> bool {
+        false
+    }
 }
 
 pub struct Swept {
@@ -144,7 +151,13 @@ impl<'a> Walker<'a> {
     fn visit(&mut self, group: &Group, node: Node, slots: u64) {
         let Sweep { points, values, proxies, excluded, .. } = *self.sweep;
         let proxy = proxies.and_then(|proxies| proxies.of(node));
-        let (needed, mut smooth) = dispatch!(self.state.level, simd => self.state.judge(simd, group, node, slots, proxies.filter(|_| proxy.is_some())));
+        // Of two levels in a row, one is enough to skip most of what can be skipped.
+        let unjudged = proxy.is_none() && (node.level - BLOCK_LEVEL) % 2 == 1;
+        let (needed, mut smooth) = if unjudged {
+            (slots, 0)
+        } else {
+            dispatch!(self.state.level, simd => self.state.judge(simd, group, node, slots, proxies.filter(|_| proxy.is_some())))
+        };
         if let Some(excluded) = excluded.filter(|_| smooth != 0) {
             let holds_excluded =
                 |slot: &usize| node.points().contains(&(excluded[group.queries[*slot]] as usize));
@@ -195,20 +208,22 @@ impl<'a> Walker<'a> {
         self.tiler.for_each_row(group, slots, coordinates, |slot, row| {
             state.rule_out(group.queries[slot], row, coordinates.rows, first);
             let shift = state.shift_for(slot, row);
-            state.sweep.profile.apply(state.level, state.sweep.response, row, shift);
+            let (level, sums) =
+                (state.level, &mut state.sums[slot * state.sum_count..][..state.sum_count]);
             let pairs = Pairs {
-                level: state.level,
+                level,
                 row: group.queries[slot],
                 query: group.query(slot),
                 coordinates,
                 values,
-                responses: row,
+                responses: &[],
             };
-            state.reducer.absorb(
-                &pairs,
-                &mut state.sums[slot * state.sum_count..][..state.sum_count],
-                &mut state.scratch,
-            );
+            if state.sweep.profile != Profile::Gaussian
+                || !state.reducer.absorb_gaussian(&Pairs { responses: row, ..pairs }, shift, sums)
+            {
+                state.sweep.profile.apply(level, state.sweep.response, row, shift);
+                state.reducer.absorb(&Pairs { responses: row, ..pairs }, sums, &mut state.scratch);
+            }
         });
     }
 }
@@ -353,30 +368,5 @@ impl State<'_> {
             }
         }
         (needed & slots, smooth & slots)
-    }
-}
-
-/// The sum of each column of values, weighted by the responses.
-pub struct ValueSums(pub usize);
-
-impl Reducer for ValueSums {
-    fn sum_count(&self) -> usize {
-        self.0
-    }
-
-    fn absorb(&self, pairs: &Pairs<'_>, sums: &mut [f64], _: &mut Lanes) {
-        const PANELS: usize = LEAF / LANES;
-        let Span { lanes, cols, .. } = pairs.values;
-        dispatch!(pairs.level, simd => {
-            for (col, sum) in sums.iter_mut().enumerate() {
-                let mut parts = [all(simd, 0.0); PANELS];
-                for (responses, leaf) in pairs.responses.as_chunks::<PANELS>().0.iter().zip(lanes.chunks_exact(PANELS * cols)) {
-                    for (panel, part) in parts.iter_mut().enumerate() {
-                        *part = get(simd, &responses[panel]).mul_add(get(simd, &leaf[panel * cols + col]), *part);
-                    }
-                }
-                *sum += ((parts[0] + parts[1]) + (parts[2] + parts[3])).reduce_sum();
-            }
-        });
     }
 }

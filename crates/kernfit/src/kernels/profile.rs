@@ -10,7 +10,8 @@
 //! | Tricube | (1 - r³)³, within r < 1 |
 //! | Uniform | 1, within r ≤ 1 |
 
-use crate::numeric::lanes::{Lane, Vector, all, exp2, get};
+use crate::numeric::exp::exp2;
+use crate::numeric::lanes::{Lane, Vector, all, get};
 use fearless_simd::{Level, dispatch, prelude::*};
 use serde::{Deserialize, Serialize};
 use std::f64::consts::LOG2_E;

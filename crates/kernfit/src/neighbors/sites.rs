@@ -16,8 +16,6 @@ pub enum Layout<'a> {
     Merged(&'a Distinct),
     /// In tree order. Equal rows share a site only if they seem common enough for that to save time.
     Quick,
-    /// As they come, for a handful of queries.
-    Unordered,
 }
 
 #[derive(Debug)]
@@ -43,10 +41,7 @@ impl Sites {
         let distinct = distinct.filter(|distinct| distinct.count() < x.rows());
         let rows = distinct
             .map_or_else(|| (0..x.rows() as u32).collect(), |distinct| distinct.firsts.clone());
-        let order = match layout {
-            Layout::Unordered => Order::as_given(rows, LEAF),
-            _ => Order::spatial(x, rows, factors, LEAF, context)?,
-        };
+        let order = Order::spatial(x, rows, factors, LEAF, context)?;
         let points = Points::new(x, &order, context)?;
         let Some(Distinct { ids, .. }) = distinct else {
             return Ok(Self { points, members: order.rows, starts: None });

@@ -3,6 +3,7 @@
 pub mod distinct;
 pub mod distributions;
 pub mod double;
+pub mod exp;
 pub mod lanes;
 pub mod linalg;
 pub mod median;

@@ -16,7 +16,8 @@ use crate::base::error::Result;
 use crate::base::matrix::MatrixView;
 use crate::neighbors::samples::Samples;
 use crate::numeric::distinct::group_by_key;
-use crate::numeric::lanes::{LANES, Lane, Lanes, Vector, all, exp2, get};
+use crate::numeric::exp::exp2;
+use crate::numeric::lanes::{LANES, Lane, Lanes, Vector, all, get};
 use fearless_simd::{dispatch, prelude::*};
 use std::f64::consts::{FRAC_PI_2, LOG2_E, PI};
 
@@ -57,7 +58,6 @@ struct Axis {
     trusted: (f64, f64),
     /// Grid points per unit of the column.
     density: f64,
-    step: usize,
     /// The grid's points along this axis.
     length: usize,
 }
@@ -127,7 +127,6 @@ impl Plan {
                     high,
                     trusted,
                     density,
-                    step,
                     length: steps * step + window_length(vectors, step),
                 }
             };
@@ -177,18 +176,20 @@ impl Plan {
         &self,
         x: MatrixView<'_>,
         row: usize,
+        cols: usize,
         strides: [usize; 2],
     ) -> Option<(usize, [f64; MOST_COLUMNS])> {
         let (mut start, mut places) = (0, [0.0; MOST_COLUMNS]);
-        for (col, (axis, place)) in self.axes.iter().zip(&mut places).enumerate() {
+        for (col, (axis, place)) in self.axes[..cols].iter().zip(&mut places).enumerate() {
             let value = x.get(row, col);
             if !(value >= axis.low && value <= axis.high) {
                 return None;
             }
             let position = (value - axis.low) * axis.density;
-            let first = position as u32 as usize & !(axis.step - 1);
-            *place = position - first as f64;
-            start += if axis.step == LANES { first / LANES } else { first * strides[col % 2] };
+            let step = if col + 1 == cols { LANES } else { OUTER_STEP };
+            let first = position as i64 as usize & !(step - 1);
+            *place = position - first as i64 as f64;
+            start += if step == LANES { first / LANES } else { first * strides[col % 2] };
         }
         Some((start, places))
     }
@@ -196,7 +197,7 @@ impl Plan {
     /// The rows of `x` by window, which keeps the grid in cache; `None` for one column, whose grid is small.
     fn by_window(&self, x: MatrixView<'_>) -> Option<Vec<u32>> {
         let (strides, lanes) = self.strides();
-        let key = |row| self.locate(x, row, strides).map_or(0, |found| found.0 as u32);
+        let key = |row| self.locate(x, row, x.cols(), strides).map_or(0, |found| found.0 as u32);
         (self.axes.len() > 1)
             .then(|| group_by_key(&(0..x.rows()).map(key).collect::<Vec<_>>(), lanes).0)
     }
@@ -260,10 +261,12 @@ impl GaussGrid {
                     context.check_cancelled()?;
                     let rows = (range.start + part.start..range.start + part.end)
                         .map(|i| order.as_ref().map_or(i, |order| order[i] as usize));
-                    dispatch!(context.simd_level(), simd => match plan.vectors {
-                        5 => spread::<_, 5>(simd, &plan, samples, extent, rows, &mut lanes),
-                        _ => spread::<_, 6>(simd, &plan, samples, extent, rows, &mut lanes),
-                    });
+                    dispatch!(context.simd_level(), simd => match (plan.vectors, plan.axes.len()) {
+                    (5, 1) => spread_line::<_, 5>(simd, &plan, samples, extent, rows, &mut lanes),
+                    (_, 1) => spread_line::<_, 6>(simd, &plan, samples, extent, rows, &mut lanes),
+                    (5, _) => spread::<_, 5>(simd, &plan, samples, extent, rows, &mut lanes),
+                    _ => spread::<_, 6>(simd, &plan, samples, extent, rows, &mut lanes),
+                });
                 }
                 Ok(lanes)
             },
@@ -282,6 +285,32 @@ impl GaussGrid {
     /// The order in which to gather `queries`, if theirs will not do.
     pub fn order_for(&self, queries: MatrixView<'_>) -> Option<Vec<u32>> {
         self.plan.by_window(queries)
+    }
+}
+
+/// With one column a row's window is a few vectors, and nothing is gained by batches.
+#[inline(always)]
+fn spread_line<S: Simd, const V: usize>(
+    simd: S,
+    plan: &Plan,
+    samples: &Samples,
+    extent: &Extent,
+    rows: impl Iterator<Item = usize>,
+    lanes: &mut [Lane],
+) {
+    let ((_, length), decay) = (plan.strides(), plan.decay());
+    let (mut bell, mut values) = (Window::default(), vec![0.0; plan.channels]);
+    for row in rows {
+        let Some((start, [place, ..])) = plan.locate(samples.x.view(), row, 1, [0; 2]) else {
+            continue;
+        };
+        plan.bell::<S, V>(simd, place, decay, &mut bell);
+        extent.values(samples.weight(row), samples.y.row(row), &mut values);
+        for (channel, &value) in values.iter().enumerate() {
+            for (lane, bell) in lanes[channel * length + start..][..V].iter_mut().zip(&bell) {
+                get(simd, bell).mul_add(value, get(simd, lane)).store_array(lane);
+            }
+        }
     }
 }
 
@@ -304,10 +333,10 @@ fn spread<S: Simd, const V: usize>(
         let found = if row == usize::MAX {
             Some((usize::MAX, [0.0; MOST_COLUMNS]))
         } else {
-            plan.locate(samples.x.view(), row, strides.0)
+            plan.locate(samples.x.view(), row, cols, strides.0)
         };
         let Some((start, places)) = found else { continue };
-        if waiting == 1 && (start != window || cols == 1) {
+        if waiting == 1 && start != window {
             add_batch::<S, V, 1>(simd, &batch, cols, strides, &mut lanes[window..]);
             waiting = 0;
         } else if waiting == BATCH || (waiting > 0 && start != window) {
@@ -335,7 +364,7 @@ fn add_batch<S: Simd, const V: usize, const B: usize>(
     (strides, channel_stride): ([usize; 2], usize),
     lanes: &mut [Lane],
 ) {
-    let lengths = [cols > 1, cols > 2].map(|exists| if exists { (V - 1) * LANES } else { 1 });
+    let lengths = [(V - 1) * LANES, if cols > 2 { (V - 1) * LANES } else { 1 }];
     let mut last = [[all(simd, 0.0); V]; B];
     for (last, pending) in last.iter_mut().zip(batch) {
         for (vector, lane) in last.iter_mut().zip(&pending.bells[cols - 1]) {
@@ -345,8 +374,7 @@ fn add_batch<S: Simd, const V: usize, const B: usize>(
     for channel in 0..batch[0].values.len() {
         for i in 0..lengths[0] {
             let scales: [f64; B] = std::array::from_fn(|b| {
-                batch[b].values[channel]
-                    * if cols > 1 { batch[b].bells[0].as_flattened()[i] } else { 1.0 }
+                batch[b].values[channel] * batch[b].bells[0].as_flattened()[i]
             });
             for j in 0..lengths[1] {
                 let scales: [f64; B] = std::array::from_fn(|b| {
@@ -425,21 +453,33 @@ impl<'a> Gatherer<'a> {
     /// `None` if the query is off the grid.
     #[inline(always)]
     pub fn gather<S: Simd>(&mut self, simd: S, queries: MatrixView<'_>, row: usize) -> Option<f64> {
+        // The first arm is compiled for its case alone, where the bookkeeping would be half the work.
+        match (self.grid.plan.vectors, queries.cols(), self.degree) {
+            (5, 1, 0) => self.gather_known::<S, 5>(simd, queries, row, 1, 0),
+            (5, cols, _) => self.gather_known::<S, 5>(simd, queries, row, cols, 0),
+            (_, cols, degree) => self.gather_known::<S, 6>(simd, queries, row, cols, degree),
+        }
+    }
+
+    #[inline(always)]
+    fn gather_known<S: Simd, const V: usize>(
+        &mut self,
+        simd: S,
+        queries: MatrixView<'_>,
+        row: usize,
+        cols: usize,
+        degree: usize,
+    ) -> Option<f64> {
         let plan = &self.grid.plan;
-        let (start, places) = plan.locate(queries, row, self.strides.0)?;
-        if plan
-            .axes
+        let (start, places) = plan.locate(queries, row, cols, self.strides.0)?;
+        if plan.axes[..cols]
             .iter()
             .enumerate()
             .any(|(col, axis)| !(axis.trusted.0..=axis.trusted.1).contains(&queries.get(row, col)))
         {
             return None;
         }
-        if plan.vectors == 5 {
-            self.gather_window::<S, 5>(simd, start, places)
-        } else {
-            self.gather_window::<S, 6>(simd, start, places)
-        }
+        self.gather_window::<S, V>(simd, start, places, cols, degree);
         self.sums
             .iter_mut()
             .zip(&self.sources)
@@ -454,18 +494,18 @@ impl<'a> Gatherer<'a> {
         simd: S,
         start: usize,
         places: [f64; MOST_COLUMNS],
+        cols: usize,
+        degree: usize,
     ) {
         const POWERS: usize = MOST_POWER + 1;
         let (plan, (strides, channel_stride)) = (&self.grid.plan, self.strides);
-        let cols = plan.axes.len();
         for (windows, place) in self.windows.iter_mut().zip(places).take(cols) {
             plan.bell::<S, V>(simd, place, self.decay, &mut windows[0]);
             let [bell, raised @ ..] = windows;
-            for (vector, bell) in bell.iter().enumerate().take(if self.degree > 0 { V } else { 0 })
-            {
+            for (vector, bell) in bell.iter().enumerate().take(if degree > 0 { V } else { 0 }) {
                 let twice = plan.offsets(simd, place, vector) * 2.0;
                 let (mut before, mut current) = (all(simd, 0.0), get(simd, bell));
-                for (power, window) in raised.iter_mut().enumerate().take(2 * self.degree) {
+                for (power, window) in raised.iter_mut().enumerate().take(2 * degree) {
                     (before, current) = (current, current * twice - before * power as f64);
                     current.store_array(&mut window[vector]);
                 }
@@ -473,9 +513,9 @@ impl<'a> Gatherer<'a> {
         }
         let mut line = [[0.0; LANES]; V];
         for (channel, moments) in self.moments.chunks_exact_mut(POWERS.pow(3)).enumerate() {
-            let most = if channel == 0 { 2 * self.degree } else { self.degree };
+            let most = if channel == 0 { 2 * degree } else { degree };
             let window = &self.grid.lanes[channel * channel_stride + start..];
-            for first in 0..=if cols == 3 { most } else { 0 } {
+            for first in 0..if cols == 3 { most + 1 } else { 1 } {
                 if cols == 3 {
                     for (j, line) in self
                         .plane
@@ -494,7 +534,7 @@ impl<'a> Gatherer<'a> {
                         );
                     }
                 }
-                for second in 0..=if cols > 1 { most - first } else { 0 } {
+                for second in 0..if cols > 1 { most + 1 - first } else { 1 } {
                     match cols {
                         1 => line.copy_from_slice(&window[..V]),
                         2 => {
@@ -502,7 +542,7 @@ impl<'a> Gatherer<'a> {
                         }
                         _ => contract(simd, &self.plane, V, &self.windows[1][second], &mut line),
                     }
-                    for last in 0..=most - first - second {
+                    for last in 0..most + 1 - first - second {
                         let mut sum = all(simd, 0.0);
                         for (lane, weights) in line.iter().zip(&self.windows[cols - 1][last]) {
                             sum = get(simd, lane).mul_add(get(simd, weights), sum);

@@ -23,9 +23,6 @@ use std::sync::OnceLock;
 /// A tolerance at which skipped rows change nothing, even in the least term that the rule keeps.
 const NEGLIGIBLE: f64 = 1e-24;
 
-/// So few queries are left by the grid that pairing each with every row beats building a tree.
-const FEW_LEFT: usize = 48;
-
 /// The queries that one task solves.
 const TASK: usize = 2048;
 
@@ -60,8 +57,17 @@ pub struct Smoothed {
 }
 
 impl Smoothed {
-    fn waiting(&self, outcome: Outcome) -> Vec<usize> {
-        (0..self.outcomes.len()).filter(|&query| self.outcomes[query] == outcome).collect()
+    pub fn with_outcome(&self, outcome: Outcome) -> Vec<usize> {
+        // Most runs have none, and are passed over by vector code.
+        let runs = self
+            .outcomes
+            .chunks(256)
+            .enumerate()
+            .filter(|(_, run)| run.iter().fold(false, |any, &found| any | (found == outcome)));
+        runs.flat_map(|(index, run)| (256 * index..).zip(run))
+            .filter(|(_, found)| **found == outcome)
+            .map(|(query, _)| query)
+            .collect()
     }
 
     /// Puts the answers of `part` in the places `queries`.
@@ -106,30 +112,16 @@ impl Smoother {
             Some(grid) => self.by_grid(grid, queries, report, context)?,
             None => self.blank(queries.rows(), report),
         };
-        let mut waiting = all.waiting(Outcome::Uncertain);
+        if grid.is_some() {
+            self.by_rows_nearby(queries, &mut all, context)?;
+        }
+        let waiting = all.with_outcome(Outcome::Uncertain);
         if waiting.is_empty() {
             return Ok(all);
         }
-        let unordered;
-        let points = if grid.is_some() && waiting.len() <= FEW_LEFT {
-            unordered = WeightedPoints::new(
-                &self.samples,
-                &self.extent,
-                &self.factors,
-                Layout::Unordered,
-                context,
-            )?;
-            &unordered
-        } else {
-            self.points(context)?
-        };
-        // A polynomial magnifies the errors in its sums, seldom by more than this.
-        let quick = self.tolerance / [1.0, 100.0, 1000.0][self.terms.degree];
-        for tolerance in [Some(quick), None].into_iter().skip(usize::from(quick < 1e-14)) {
-            self.by_sweep(points, queries, &waiting, tolerance, &mut all, context)?;
-            waiting.retain(|&query| all.outcomes[query] == Outcome::Uncertain);
-        }
-        let empty = all.waiting(Outcome::Empty);
+        let points = self.points(context)?;
+        self.by_sweeps(points, queries, waiting, &mut all, context)?;
+        let empty = all.with_outcome(Outcome::Empty);
         if report == Report::Values && !empty.is_empty() {
             let values =
                 points.index.means(queries.select_rows(&empty).view(), NEAREST, context)?;
@@ -276,6 +268,66 @@ impl Smoother {
                 out.solve(i, |j| queries.get(row, j), &gatherer.sums, relative, Some(ERROR_GROWTH));
             }
         }
+    }
+
+    /// Answers the few queries that the grid left, from an index of only the rows around them. Indexing
+    /// all the rows would take longer than the grid did.
+    fn by_rows_nearby(
+        &self,
+        queries: MatrixView<'_>,
+        all: &mut Smoothed,
+        context: &Context,
+    ) -> Result<()> {
+        /// Rows this much farther than the nearest, in squared bandwidths, have under 1e-38 of its similarity.
+        const FARTHER: f64 = 175.0;
+        let mut waiting = all.with_outcome(Outcome::Uncertain);
+        if waiting.is_empty() {
+            return Ok(());
+        }
+        let left = queries.select_rows(&waiting);
+        let ranges = self
+            .extent
+            .columns
+            .iter()
+            .zip(&self.factors)
+            .map(|(column, factor)| column.range() * factor);
+        let reach = (ranges.fold(f64::INFINITY, f64::min) / 8.0).max(16.0);
+        let rows =
+            self.extent.rows_around(&self.samples.x, &left, &self.factors, reach, context)?;
+        if rows.is_empty() || rows.len() > self.samples.rows() / 2 {
+            return Ok(());
+        }
+        let points = WeightedPoints::new(
+            &self.samples.select(&rows),
+            &self.extent,
+            &self.factors,
+            Layout::Quick,
+            context,
+        )?;
+        let nearest = points.index.nearest_rows(left.view(), 1, context)?;
+        let mut distances = (0..nearest.rows()).map(|query| nearest[(query, 0)]);
+        waiting.retain(|_| {
+            distances.next().is_some_and(|distance| distance * distance + FARTHER < reach * reach)
+        });
+        self.by_sweeps(&points, queries, waiting, all, context)
+    }
+
+    /// Answers the `waiting` queries from approximate sums where those will do, and the rest exactly.
+    fn by_sweeps(
+        &self,
+        points: &WeightedPoints,
+        queries: MatrixView<'_>,
+        mut waiting: Vec<usize>,
+        all: &mut Smoothed,
+        context: &Context,
+    ) -> Result<()> {
+        // A polynomial magnifies the errors in its sums, seldom by more than this.
+        let quick = self.tolerance / [1.0, 100.0, 1000.0][self.terms.degree];
+        for tolerance in [Some(quick), None].into_iter().skip(usize::from(quick < 1e-14)) {
+            self.by_sweep(points, queries, &waiting, tolerance, all, context)?;
+            waiting.retain(|&query| all.outcomes[query] == Outcome::Uncertain);
+        }
+        Ok(())
     }
 
     /// Answers the `waiting` queries from sums good to `tolerance`, or from exact ones.

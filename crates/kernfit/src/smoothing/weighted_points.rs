@@ -1,9 +1,9 @@
 //! Training rows as the engine wants them for a smoother.
 
-use crate::base::context::Context;
+use crate::base::context::{Context, ranges};
 use crate::base::error::Result;
 use crate::base::lazy::get_or_build;
-use crate::base::matrix::MatrixView;
+use crate::base::matrix::{Matrix, MatrixView};
 use crate::engine::panels::{Padding, Panels};
 use crate::engine::proxies::Proxies;
 use crate::engine::sweep::{Accuracy, Sweep};
@@ -22,6 +22,8 @@ pub struct Extent {
     pub targets: Vec<Moments>,
     /// One over each target's range.
     scales: Vec<f64>,
+    /// One over the total weight.
+    weight_scale: f64,
 }
 
 impl Extent {
@@ -31,13 +33,18 @@ impl Extent {
             .iter()
             .map(|target| if target.range() > 0.0 { 1.0 / target.range() } else { 0.0 })
             .collect();
-        Self { columns: samples.moments(&samples.x), targets, scales }
+        Self {
+            columns: samples.moments(&samples.x),
+            weight_scale: 1.0 / targets[0].weight,
+            targets,
+            scales,
+        }
     }
 
     /// Writes the share of the total weight that `weight` is, then that times each [`scaled`](Self::scaled) target.
     #[inline]
     pub fn values(&self, weight: f64, targets: &[f64], out: &mut [f64]) {
-        let share = weight / self.targets[0].weight;
+        let share = weight * self.weight_scale;
         out[0] = share;
         out[1..]
             .iter_mut()
@@ -55,6 +62,43 @@ impl Extent {
     #[inline]
     pub fn unscaled(&self, output: usize, scaled: f64) -> f64 {
         self.targets[output].mean() + scaled * self.targets[output].range()
+    }
+
+    /// Rows of `x` that include all those within `reach` bandwidths of any of `queries`.
+    pub fn rows_around(
+        &self,
+        x: &Matrix,
+        queries: &Matrix,
+        factors: &[f64],
+        reach: f64,
+        context: &Context,
+    ) -> Result<Vec<usize>> {
+        const BINS: usize = 1024;
+        let densities: Vec<f64> =
+            self.columns.iter().map(|column| BINS as f64 / column.range()).collect();
+        let bin = |col: usize, value: f64| {
+            (((value - self.columns[col].min) * densities[col]) as u32 as usize).min(BINS - 1)
+        };
+        let mut wanted = vec![[false; BINS]; factors.len()];
+        for (col, wanted) in wanted.iter_mut().enumerate() {
+            for value in (0..queries.rows()).map(|query| queries[(query, col)]) {
+                wanted[bin(col, value - reach / factors[col])
+                    ..=bin(col, value + reach / factors[col])]
+                    .fill(true);
+            }
+        }
+        let is_wanted = |row: &usize| {
+            x.row(*row)
+                .iter()
+                .zip(&wanted)
+                .enumerate()
+                .all(|(col, (&value, wanted))| wanted[bin(col, value)])
+        };
+        Ok(context
+            .map_items(ranges(x.rows(), 1 << 16).collect(), |rows| {
+                Ok(rows.filter(is_wanted).collect::<Vec<_>>())
+            })?
+            .concat())
     }
 
     /// Writes each column's natural size at `query`: a bandwidth, or less if no row is that far.

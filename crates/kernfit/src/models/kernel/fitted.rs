@@ -28,7 +28,7 @@ impl KernelFit {
         tally: &mut Tally,
     ) -> Result<Matrix> {
         let smoothed = self.smoother.smooth(x, report, context)?;
-        let count = |outcome| smoothed.outcomes.iter().filter(|&&found| found == outcome).count();
+        let count = |outcome| smoothed.with_outcome(outcome).len();
         let (instead, lowered) = match report {
             Report::Values => ("the nearest one's target", "a lower degree"),
             Report::Slopes => ("slopes of 0", "a lower degree; at degree 0 slopes are 0"),
