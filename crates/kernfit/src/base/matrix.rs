@@ -256,8 +256,9 @@ impl<'a> MatrixView<'a> {
     #[inline]
     pub(crate) fn copy_row_into(&self, i: usize, out: &mut [f64]) {
         match self.row_slice(i) {
-            Some(row) => out.copy_from_slice(row),
-            None => out.iter_mut().enumerate().for_each(|(j, out)| *out = self.get(i, j)),
+            // A call to copy memory costs more than a few entries do.
+            Some(row) if self.cols > 4 => out.copy_from_slice(row),
+            _ => out.iter_mut().enumerate().for_each(|(j, out)| *out = self.get(i, j)),
         }
     }
 
@@ -275,6 +276,11 @@ impl<'a> MatrixView<'a> {
 
     /// A copy of the listed rows.
     pub(crate) fn select_rows(&self, rows: &[usize]) -> Matrix {
-        Matrix::from_fn(rows.len(), self.cols, |i, j| self.get(rows[i], j))
+        let mut copy = Matrix::zeros(rows.len(), self.cols);
+        copy.data
+            .chunks_exact_mut(self.cols.max(1))
+            .zip(rows)
+            .for_each(|(out, &row)| self.copy_row_into(row, out));
+        copy
     }
 }

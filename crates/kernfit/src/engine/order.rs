@@ -48,7 +48,7 @@ impl Order {
                 if run.keyed.len() > task_rows.max(leaf) {
                     return Ok(Some(cutter.halve(run, &mut scratch)));
                 }
-                cutter.finish(run, &mut scratch);
+                cutter.finish_in_cache(run, &mut scratch);
                 Ok(None)
             })?;
             runs = halves.into_iter().flatten().flatten().collect();
@@ -76,6 +76,18 @@ struct Cutter<'a> {
 }
 
 impl Cutter<'_> {
+    /// Finishes a run on a compact copy of its rows, if they are narrow enough for one to fit in cache.
+    fn finish_in_cache(&self, Run { keyed, cuts }: Run<'_>, scratch: &mut Vec<f64>) {
+        if self.x.cols() > 8 || self.x.rows() <= 4 * keyed.len() {
+            return self.finish(Run { keyed, cuts }, scratch);
+        }
+        let rows: Vec<usize> = keyed.iter().map(|&entry| entry as u32 as usize).collect();
+        let copy = self.x.select_rows(&rows);
+        keyed.iter_mut().zip(0..).for_each(|(entry, place)| *entry = place);
+        Cutter { x: copy.view(), ..*self }.finish(Run { keyed, cuts }, scratch);
+        keyed.iter_mut().for_each(|entry| *entry = rows[*entry as u32 as usize] as u64);
+    }
+
     fn finish(&self, run: Run<'_>, scratch: &mut Vec<f64>) {
         if run.cuts.len() > 1 {
             self.halve(run, scratch).into_iter().for_each(|half| self.finish(half, scratch));

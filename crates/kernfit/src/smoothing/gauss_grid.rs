@@ -13,13 +13,14 @@ use super::terms::Terms;
 use super::weighted_points::Extent;
 use crate::base::context::{Context, ranges};
 use crate::base::error::Result;
-use crate::base::matrix::MatrixView;
+use crate::base::matrix::{Matrix, MatrixView};
 use crate::neighbors::samples::Samples;
 use crate::numeric::distinct::group_by_key;
 use crate::numeric::exp::exp2;
 use crate::numeric::lanes::{LANES, Lane, Lanes, Vector, all, get};
 use fearless_simd::{dispatch, prelude::*};
 use std::f64::consts::{FRAC_PI_2, LOG2_E, PI};
+use std::ops::Range;
 
 pub const MOST_COLUMNS: usize = 3;
 
@@ -71,6 +72,7 @@ pub struct Plan {
     /// The numbers that the grids of all tasks may hold together.
     budget: usize,
     channels: usize,
+    degree: usize,
 }
 
 /// The weights, then each weighted target, spread on the grid. The last axis varies fastest.
@@ -130,7 +132,7 @@ impl Plan {
                     length: steps * step + window_length(vectors, step),
                 }
             };
-            Self { axes: (0..cols).map(axis).collect(), spacing, vectors, budget, channels }
+            Self { axes: (0..cols).map(axis).collect(), spacing, vectors, budget, channels, degree }
         };
         let fits =
             |plan: &Self| plan.size() <= budget as f64 && plan.relative_error() < tolerance / 2.0;
@@ -149,8 +151,12 @@ impl Plan {
 
     /// From the trapezoid rule, and from rounding a position along a long axis.
     fn relative_error(&self) -> f64 {
-        let aliasing = 2.0 * (-PI * PI / (2.0 * self.spacing * self.spacing)).exp();
-        self.axes.iter().map(|axis| aliasing + 2e-15 + 1e-16 * axis.length as f64).sum()
+        // Each power of a difference multiplies the rule's error by its frequency.
+        let frequency = PI / self.spacing;
+        let aliasing = 2.0
+            * (-frequency * frequency / 2.0).exp()
+            * (frequency / ERROR_GROWTH).powi(2 * self.degree as i32);
+        self.axes.iter().map(|axis| aliasing + 1e-14 + 1e-16 * axis.length as f64).sum()
     }
 
     fn outer_length(&self) -> usize {
@@ -280,6 +286,46 @@ impl GaussGrid {
                 .for_each(|(sum, part)| *sum += part)
         });
         Ok(Self { plan, lanes })
+    }
+
+    /// Some rows of `x`, among them all those that any of `queries` has within its reach, in bandwidths.
+    pub fn rows_around(
+        &self,
+        x: &Matrix,
+        queries: &Matrix,
+        reaches: &[f64],
+        context: &Context,
+    ) -> Result<Vec<usize>> {
+        const BINS: usize = 4096;
+        let axes = &self.plan.axes;
+        let scales: Vec<f64> =
+            axes.iter().map(|axis| BINS as f64 / (axis.high - axis.low)).collect();
+        // The first and last bins also take all that is off the grid.
+        let bin = |col: usize, value: f64| {
+            (((value - axes[col].low) * scales[col]) as i32).clamp(0, BINS as i32 - 1) as usize
+        };
+        let mut wanted = vec![[false; BINS]; axes.len()];
+        for (col, wanted) in wanted.iter_mut().enumerate() {
+            for (query, reach) in reaches.iter().enumerate() {
+                let (value, reach) =
+                    (queries[(query, col)], reach / (axes[col].density * self.plan.spacing));
+                wanted[bin(col, value - reach)..=bin(col, value + reach)].fill(true);
+            }
+        }
+        let among = |rows: Range<usize>| {
+            let mut kept: Vec<usize> = rows
+                .clone()
+                .filter(|&row| wanted[0][bin(0, x.as_slice()[row * axes.len()])])
+                .collect();
+            (1..axes.len())
+                .for_each(|col| kept.retain(|&row| wanted[col][bin(col, x[(row, col)])]));
+            // One row at least, to measure from.
+            if kept.is_empty() && rows.start == 0 {
+                kept.push(0);
+            }
+            Ok(kept)
+        };
+        Ok(context.map_items(ranges(x.rows(), 1 << 16).collect(), among)?.concat())
     }
 
     /// The order in which to gather `queries`, if theirs will not do.

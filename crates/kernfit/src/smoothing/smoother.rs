@@ -112,19 +112,20 @@ impl Smoother {
             Some(grid) => self.by_grid(grid, queries, report, context)?,
             None => self.blank(queries.rows(), report),
         };
-        if grid.is_some() {
-            self.by_rows_nearby(queries, &mut all, context)?;
+        if let Some(grid) = grid {
+            self.by_rows_nearby(grid, queries, &mut all, context)?;
         }
         let waiting = all.with_outcome(Outcome::Uncertain);
-        if waiting.is_empty() {
-            return Ok(all);
+        if !waiting.is_empty() {
+            self.by_sweeps(self.points(context)?, queries, waiting, &mut all, context)?;
         }
-        let points = self.points(context)?;
-        self.by_sweeps(points, queries, waiting, &mut all, context)?;
         let empty = all.with_outcome(Outcome::Empty);
         if report == Report::Values && !empty.is_empty() {
-            let values =
-                points.index.means(queries.select_rows(&empty).view(), NEAREST, context)?;
+            let values = self.points(context)?.index.means(
+                queries.select_rows(&empty).view(),
+                NEAREST,
+                context,
+            )?;
             all.fill(
                 empty.iter().copied(),
                 &Smoothed { values, outcomes: vec![Outcome::Empty; empty.len()], report },
@@ -270,46 +271,54 @@ impl Smoother {
         }
     }
 
-    /// Answers the few queries that the grid left, from an index of only the rows around them. Indexing
-    /// all the rows would take longer than the grid did.
+    /// Answers the few queries that the grid left, from an index of only the rows around them.
+    /// Indexing all the rows would take longer than the grid did.
     fn by_rows_nearby(
         &self,
+        grid: &GaussGrid,
         queries: MatrixView<'_>,
         all: &mut Smoothed,
         context: &Context,
     ) -> Result<()> {
         /// Rows this much farther than the nearest, in squared bandwidths, have under 1e-38 of its similarity.
         const FARTHER: f64 = 175.0;
-        let mut waiting = all.with_outcome(Outcome::Uncertain);
-        if waiting.is_empty() {
-            return Ok(());
+        let mut reaches = None;
+        loop {
+            let waiting = all.with_outcome(Outcome::Uncertain);
+            if waiting.is_empty() || waiting.len() > queries.rows() / 4 {
+                return Ok(());
+            }
+            let left = queries.select_rows(&waiting);
+            let second_try = reaches.is_some();
+            let reach: Vec<f64> = reaches.take().unwrap_or_else(|| vec![20.0; waiting.len()]);
+            let rows = grid.rows_around(&self.samples.x, &left, &reach, context)?;
+            if rows.len() > self.samples.rows() / 2 {
+                return Ok(());
+            }
+            let points = WeightedPoints::new(
+                &self.samples.select(&rows),
+                &self.extent,
+                &self.factors,
+                Layout::Quick,
+                context,
+            )?;
+            let nearest = points.index.nearest_rows(left.view(), 1, context)?;
+            let needed = |i: usize| nearest[(i, 0)].hypot(FARTHER.sqrt());
+            let (covered, short): (Vec<usize>, Vec<usize>) =
+                (0..waiting.len()).partition(|&i| needed(i) <= reach[i]);
+            self.by_sweeps(
+                &points,
+                queries,
+                covered.iter().map(|&i| waiting[i]).collect(),
+                all,
+                context,
+            )?;
+            if second_try {
+                return Ok(());
+            }
+            // The truly nearest rows are no farther than those found, so these reaches will do.
+            reaches = Some(short.into_iter().map(|i| 1.01 * needed(i)).collect());
         }
-        let left = queries.select_rows(&waiting);
-        let ranges = self
-            .extent
-            .columns
-            .iter()
-            .zip(&self.factors)
-            .map(|(column, factor)| column.range() * factor);
-        let reach = (ranges.fold(f64::INFINITY, f64::min) / 8.0).max(16.0);
-        let rows =
-            self.extent.rows_around(&self.samples.x, &left, &self.factors, reach, context)?;
-        if rows.is_empty() || rows.len() > self.samples.rows() / 2 {
-            return Ok(());
-        }
-        let points = WeightedPoints::new(
-            &self.samples.select(&rows),
-            &self.extent,
-            &self.factors,
-            Layout::Quick,
-            context,
-        )?;
-        let nearest = points.index.nearest_rows(left.view(), 1, context)?;
-        let mut distances = (0..nearest.rows()).map(|query| nearest[(query, 0)]);
-        waiting.retain(|_| {
-            distances.next().is_some_and(|distance| distance * distance + FARTHER < reach * reach)
-        });
-        self.by_sweeps(&points, queries, waiting, all, context)
     }
 
     /// Answers the `waiting` queries from approximate sums where those will do, and the rest exactly.

@@ -1,9 +1,9 @@
 //! Training rows as the engine wants them for a smoother.
 
-use crate::base::context::{Context, ranges};
+use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::lazy::get_or_build;
-use crate::base::matrix::{Matrix, MatrixView};
+use crate::base::matrix::MatrixView;
 use crate::engine::panels::{Padding, Panels};
 use crate::engine::proxies::Proxies;
 use crate::engine::sweep::{Accuracy, Sweep};
@@ -62,43 +62,6 @@ impl Extent {
     #[inline]
     pub fn unscaled(&self, output: usize, scaled: f64) -> f64 {
         self.targets[output].mean() + scaled * self.targets[output].range()
-    }
-
-    /// Rows of `x` that include all those within `reach` bandwidths of any of `queries`.
-    pub fn rows_around(
-        &self,
-        x: &Matrix,
-        queries: &Matrix,
-        factors: &[f64],
-        reach: f64,
-        context: &Context,
-    ) -> Result<Vec<usize>> {
-        const BINS: usize = 1024;
-        let densities: Vec<f64> =
-            self.columns.iter().map(|column| BINS as f64 / column.range()).collect();
-        let bin = |col: usize, value: f64| {
-            (((value - self.columns[col].min) * densities[col]) as u32 as usize).min(BINS - 1)
-        };
-        let mut wanted = vec![[false; BINS]; factors.len()];
-        for (col, wanted) in wanted.iter_mut().enumerate() {
-            for value in (0..queries.rows()).map(|query| queries[(query, col)]) {
-                wanted[bin(col, value - reach / factors[col])
-                    ..=bin(col, value + reach / factors[col])]
-                    .fill(true);
-            }
-        }
-        let is_wanted = |row: &usize| {
-            x.row(*row)
-                .iter()
-                .zip(&wanted)
-                .enumerate()
-                .all(|(col, (&value, wanted))| wanted[bin(col, value)])
-        };
-        Ok(context
-            .map_items(ranges(x.rows(), 1 << 16).collect(), |rows| {
-                Ok(rows.filter(is_wanted).collect::<Vec<_>>())
-            })?
-            .concat())
     }
 
     /// Writes each column's natural size at `query`: a bandwidth, or less if no row is that far.
