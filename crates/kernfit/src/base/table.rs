@@ -337,8 +337,9 @@ impl<'a> Table<'a> {
         self.cells(j).to_column()
     }
 
-    /// The position of the column called `name`. Case, padding and Unicode form are ignored unless
-    /// they tell two columns apart. Columns without names answer to their position, as `2` or `x2`.
+    /// The position of the column called `name`. Case, padding, Unicode form, and whether words
+    /// are parted by spaces, underscores or dots are ignored unless they tell two columns apart.
+    /// Columns without names answer to their position, as `2` or `x2`.
     pub fn position(&self, name: &str) -> Result<usize> {
         self.positions([name]).map(|found| found[0])
     }
@@ -414,6 +415,11 @@ impl<'a> Table<'a> {
     }
 }
 
+/// Programs turn the spaces in a name into underscores or, as R does, into dots.
+fn name_key(name: &str) -> String {
+    match_key(&name.replace(['_', '.'], " "))
+}
+
 /// Finds names by the rules of [`Table::position`].
 pub(crate) struct NameIndex<'a> {
     names: Vec<&'a str>,
@@ -436,13 +442,13 @@ impl<'a> NameIndex<'a> {
             let keys = self.loose.get_or_init(|| {
                 let mut keys = FxHashMap::default();
                 for (j, name) in self.names.iter().enumerate() {
-                    keys.entry(match_key(name))
+                    keys.entry(name_key(name))
                         .and_modify(|shared| *shared = None)
                         .or_insert(Some(j));
                 }
                 keys
             });
-            keys.get(&match_key(name)).copied().flatten()
+            keys.get(&name_key(name)).copied().flatten()
         };
         let numbered = || name.parse().ok().filter(|&j| self.by_position && j < self.names.len());
         self.exact.get(name).copied().or_else(numbered).or_else(loose).ok_or_else(|| {

@@ -12,10 +12,17 @@ pub fn match_key(text: &str) -> String {
         if word.is_ascii() {
             key.extend(word.chars().map(|c| c.to_ascii_lowercase()));
         } else {
-            key.extend(word.to_uppercase().to_lowercase().nfc());
+            key.extend(word.nfkc().collect::<String>().to_uppercase().to_lowercase().nfc());
         }
     }
     key
+}
+
+/// Whether `label` is one of the usual ways to write that a cell is missing.
+pub fn spells_missing(label: &str) -> bool {
+    ["NA", "N/A", "#N/A", "<NA>", "NaN", "null", "\\N", "?"]
+        .iter()
+        .any(|word| label.trim().eq_ignore_ascii_case(word))
 }
 
 /// The number that a label stands for, if it spells a number or a truth value.

@@ -7,7 +7,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::matrix::MatrixView;
 use crate::base::notes::{NoteKind, Tally};
 use crate::base::table::{Categories, Cells, ColumnKind, Table};
-use crate::base::text::{counted, label_value, quoted_list, suggest};
+use crate::base::text::{counted, label_value, quoted_list, spells_missing, suggest};
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -58,7 +58,13 @@ impl<'a> Reader<'a> {
             Self::Labels { values: categories.levels().iter().map(value).collect(), categories }
         };
         Ok(match (field.levels(), field.kind(), cells) {
-            (Some(levels), ..) => labels(&|label| levels.find(label).map(|level| level as f64)),
+            // One file's reader may take "NA" for a missing cell where another's keeps it as a level.
+            (Some(levels), ..) => labels(&|label| {
+                levels
+                    .find(label)
+                    .map(|level| level as f64)
+                    .or((levels.count() > 0 && spells_missing(label)).then_some(f64::NAN))
+            }),
             (None, ColumnKind::Date, Cells::Categories(_)) => labels(&|_| None),
             (None, _, Cells::Categories(_)) => labels(&label_value),
             (None, kind, Cells::Numbers(values) | Cells::Dates(values)) => {
@@ -265,7 +271,13 @@ impl FieldBlock<'_> {
     fn encode(&self, out: &mut [f64], tally: &mut Tally) -> Result<()> {
         match &self.field.form {
             Form::Indicators { levels, marked, drop_first } => {
-                self.encode_indicators(marked.then_some(levels.count()), *drop_first, out, tally);
+                let spelled = || levels.labels().iter().position(|label| spells_missing(label));
+                self.encode_indicators(
+                    marked.then_some(levels.count()).or_else(spelled),
+                    *drop_first,
+                    out,
+                    tally,
+                );
                 Ok(())
             }
             _ => self.encode_quantity(out, tally),

@@ -103,7 +103,7 @@ impl BandwidthSearch<'_> {
             self.first_scan(&problem.trial(self.fewest_rows(), self.seed), problem.unit_count())?;
         let common = vec![first.best_point().0; unit.len()];
         let trial = self.sized_trial(&problem, &common, 1.0)?;
-        let widths = self.descend(&trial, common)?;
+        let widths = self.ignore_idle_groups(&trial, self.descend(&trial, common)?)?;
         let Some(sample) = &sample else {
             // After a descent on the kernel itself, only a kernel with kinks has more to gain nearby.
             let mut scan = self.last_scan(
@@ -250,8 +250,10 @@ impl BandwidthSearch<'_> {
         // Where a kernel is flat, or parts a category's levels entirely, there is no slope to follow.
         let indicator_floor = if profile.is_compact() { 1.6 } else { 0.7 };
         let start = |(group, width): (&ColumnGroup, &f64)| {
+            // Among few rows a local polynomial's error is jagged, so it is approached from the wide side.
+            let widened = width * if self.terms.degree > 0 { 2.0 } else { 1.0 };
             let width = if self.groups.len() > 1 {
-                width.min(4.0 * indicator_floor * indicator_floor)
+                widened.min(4.0 * indicator_floor * indicator_floor)
             } else {
                 *width
             };
@@ -281,6 +283,28 @@ impl BandwidthSearch<'_> {
         } else {
             common
         })
+    }
+
+    /// Widens to the limit those groups that gain less than chance would give them. The descent only
+    /// creeps toward that limit, since the slope vanishes there.
+    fn ignore_idle_groups(&self, trial: &Trial<'_>, mut widths: Vec<f64>) -> Result<Vec<f64>> {
+        let mut wide: Vec<usize> = (0..widths.len())
+            .filter(|&group| widths.len() > 1 && (0.5..WIDEST / 2.0).contains(&widths[group]))
+            .collect();
+        wide.sort_by(|&a, &b| widths[b].total_cmp(&widths[a]));
+        let loss = |widths: &[f64]| {
+            trial.loss(self.profile, &self.factors(widths, 1.0)).map(|loss| loss.value)
+        };
+        let allowed = if wide.is_empty() { 0.0 } else { loss(&widths)? * 1.001 };
+        // As many of the widest as can go, found by bisection.
+        let (mut harmless, mut harmful) = (0, wide.len() + 1);
+        while harmful - harmless > 1 {
+            let (count, mut trimmed) = (harmless.midpoint(harmful), widths.clone());
+            wide[..count].iter().for_each(|&group| trimmed[group] = WIDEST);
+            if loss(&trimmed)? <= allowed { harmless = count } else { harmful = count }
+        }
+        wide[..harmless].iter().for_each(|&group| widths[group] = WIDEST);
+        Ok(widths)
     }
 
     /// Multiples of `widths` in steps of `step` until the best has worse on both sides, and then

@@ -3,7 +3,9 @@
 //! Routes are tried from the quickest to the most exact. Each gives a query's sums with their error,
 //! and the query moves on to the next unless the solved prediction is surely within the tolerance.
 
-use super::gauss_grid::{ERROR_GROWTH, Gatherer, GaussGrid, MOST_COLUMNS, Plan};
+use super::gauss_grid::gather::Gatherer;
+use super::gauss_grid::plan::{ERROR_GROWTH, MOST_COLUMNS, Plan};
+use super::gauss_grid::spread::GaussGrid;
 use super::local_fit::{LocalFit, Outcome, Uncertainty};
 use super::local_sums::local_sums;
 use super::terms::Terms;

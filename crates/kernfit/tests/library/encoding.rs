@@ -36,6 +36,16 @@ fn categories_drop_their_first_level_and_an_unseen_one_gets_the_average() {
 }
 
 #[test]
+fn a_missing_label_matches_whether_or_not_it_is_spelled_out() {
+    for (in_training, in_query) in [("", "NA"), ("NA", "")] {
+        let model = LinearRegression::new()
+            .fit(labels(&["a", in_training, "b"]), &[1.0, 20.0, 3.0])
+            .unwrap();
+        assert_close(&model.predict(labels(&[in_query])).unwrap(), &[20.0], 1e-12, in_query);
+    }
+}
+
+#[test]
 fn ordered_categories_are_ranks() {
     let ordered = LinearRegression::new().ordinal("cut", &["Fair", "Good", "Ideal"]);
     let model = ordered.fit(labels(&["Ideal", "Fair", "Ideal"]), &[5.0, 1.0, 5.0]).unwrap();
