@@ -88,7 +88,7 @@ def race(job: Job, case: str, options: Options) -> bool:
     except Unavailable as lack:
         print(f"  {case}: skipped, {lack}")
         return True
-    print(f"  {case}: {len(data.X):,} × {data.X.shape[1]}, {len(data.Q):,} queries", flush=True)
+    print(f"  {case}: {len(data.X):,} × {data.X.shape[1]}, asked at {len(data.Q):,}", flush=True)
     sound, peers = True, []
     with tempfile.TemporaryDirectory() as folder:
         track = Track(job, data, Path(folder))

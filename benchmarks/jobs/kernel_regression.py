@@ -27,20 +27,37 @@ def direct(data: Data) -> Array:
     return np.array([at(query) for query in data.Q])
 
 
+def augmented(data: Data) -> tuple[Array, Array, Array]:
+    """Rows and queries whose products are the exponents, and the two columns to be summed."""
+    X, Q = data.X / bandwidth(data), data.Q / bandwidth(data)
+    X = np.column_stack([X, -0.5 * np.einsum("ij,ij->i", X, X), np.ones(len(X))])
+    Q = np.column_stack([Q, np.ones(len(Q)), -0.5 * np.einsum("ij,ij->i", Q, Q)])
+    return X, Q, np.column_stack([data.y, np.ones(len(X))])
+
+
 @timed
 def numpy_blocks(data: Data) -> Callable[[], Any]:
-    """One product gives a tile's exponents, and another both sums. Tiles stay in cache, and each
-    core takes blocks of its own, since `exp` would otherwise run on one."""
+    """Blocks of queries against all the rows, with threads left to the BLAS."""
+
+    def work() -> Array:
+        X, Q, values = augmented(data)
+        blocks = (Q[start : start + 64] @ X.T for start in range(0, len(Q), 64))
+        sums = np.concatenate([np.exp(block, out=block) @ values for block in blocks])
+        return np.asarray(sums[:, 0] / sums[:, 1])
+
+    return work
+
+
+@timed
+def numpy_tiles(data: Data) -> Callable[[], Any]:
+    """Tiles that stay in cache, on threads of our own, since `exp` would otherwise use one core."""
     from threadpoolctl import threadpool_limits
 
     threadpool_limits(1)
     tile_queries, tile_rows = 64, 1024
 
     def work() -> Array:
-        X, Q = data.X / bandwidth(data), data.Q / bandwidth(data)
-        X = np.column_stack([X, -0.5 * np.einsum("ij,ij->i", X, X), np.ones(len(X))])
-        Q = np.column_stack([Q, np.ones(len(Q)), -0.5 * np.einsum("ij,ij->i", Q, Q)])
-        values = np.column_stack([data.y, np.ones(len(X))])
+        X, Q, values = augmented(data)
         starts = range(0, len(X), tile_rows)
         panels = [(X[i : i + tile_rows].T.copy(), values[i : i + tile_rows]) for i in starts]
 
@@ -75,7 +92,7 @@ def keops(data: Data) -> Callable[[], Any]:
 OURS = entrants.kernfit(
     "kernel", lambda data: {"bandwidth": bandwidth(data), "scale": "none"}, shell=True
 )
-PEERS = {"numpy": numpy_blocks, "keops": keops}
+PEERS = {"numpy-blocks": numpy_blocks, "numpy-tiles": numpy_tiles, "keops": keops}
 
 JOBS = [
     Job(

@@ -72,13 +72,27 @@ class Table:
         return _native.to_arrow(self._data())
 
     def __repr__(self) -> str:
-        width = max(map(len, map(repr, self._columns)), default=0)
-        lines = [f"kernfit.Table of {len(self):,} rows"]
-        for name, (kind, values, levels) in self._columns.items():
-            first = Table([name], [(kind, values[:4], levels)])[name]
-            shown = ", ".join(repr(str(c)) if isinstance(c, str) else str(c) for c in first)
-            lines.append(f"  {name!r:{width}}  {kind:8}  {shown}{', ...' if len(self) > 4 else ''}")
-        return "\n".join([*lines, *(f"  note: {note}" for note in self.notes)])
+        return self._page()[0].rstrip()
+
+    def _repr_html_(self) -> str:
+        return self._page()[1]
+
+    def _page(self) -> tuple[str, str]:
+        names, rows = self.columns[:12], len(self) if len(self) <= 40 else 10
+        shown = [self._columns[name] for name in names]
+        head = Table(names, ((kind, values[:rows], levels) for kind, values, levels in shown))
+        cells = [[_cell(value) for value in head[name].tolist()] for name in names]
+        title = f"Table of {len(self):,} rows and {self.shape[1]:,} columns"
+        if head.shape != self.shape:
+            title += f", of which the first {rows} and {len(names)}"
+        labels = next((j for j, column in enumerate(shown) if column[0] != "category"), len(names))
+        notes = [
+            *self.notes,
+            *(f"{name} is {_cell(value)}" for name, value in self.metrics.items()),
+        ]
+        return _native.lay_out(
+            title, names, labels, list(map(list, zip(*cells, strict=True))), notes
+        )
 
     def _column(self, name: str) -> Column:
         if name not in self._columns:
@@ -161,3 +175,7 @@ def read_table(
 
 def _listed(texts: str | Sequence[str]) -> list[str]:
     return [texts] if isinstance(texts, str) else list(texts)
+
+
+def _cell(value: object) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -146,6 +146,6 @@ def test_read_table(tmp_path):
     assert {name: table[name].tolist() for name in table.columns} == expected
     model = LinearRegression().fit(table.drop("y", "day", "town"), table["y"])
     assert model.predict(table) == pytest.approx([2.25, 2.5, 2.25])
-    assert "3 rows" in repr(table)
+    assert "3 rows" in repr(table) and "Wells</td>" in table._repr_html_()
     with pytest.raises(FileNotFoundError, match="nowhere"):
         kernfit.read_table(tmp_path / "nowhere.csv")

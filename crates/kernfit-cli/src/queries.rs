@@ -8,8 +8,8 @@ use kernfit::{Column, Error, Model, Note, NoteKind, Result, Table};
 use kernfit_io::{Input, ReadOptions, Reading, TableReader};
 use std::path::PathBuf;
 
-/// Named columns with a cell for each row of a batch.
-pub type Columns = Vec<(String, Column<'static>)>;
+/// Named columns with a cell for each row of a batch, and what there is to say about them.
+pub type Answers = (Vec<(String, Column<'static>)>, Vec<Note>);
 
 #[derive(Debug, Args)]
 #[command(about = None, long_about = None)]
@@ -92,7 +92,7 @@ impl Queries {
         options: &ReadOptions,
         output: &Output,
         session: &Session,
-        answer: &dyn Fn(&Table<'_>) -> Result<(Columns, Vec<Note>)>,
+        answer: &dyn Fn(&Table<'_>) -> Result<Answers>,
     ) -> Result<()> {
         let file = output.output.as_deref().filter(|path| path.as_os_str() != "-");
         let inputs = || self.data.iter().chain([&self.model]).map(AsRef::as_ref);

@@ -8,6 +8,7 @@ mod declarations;
 mod input;
 mod json;
 mod model;
+mod pages;
 mod running;
 mod tables;
 
@@ -31,5 +32,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(model::load, module)?)?;
     module.add_function(wrap_pyfunction!(arrow::from_arrow, module)?)?;
     module.add_function(wrap_pyfunction!(arrow::to_arrow, module)?)?;
+    module.add_function(wrap_pyfunction!(pages::lay_out, module)?)?;
     module.add_function(wrap_pyfunction!(tables::read_table, module)?)
 }

@@ -2,12 +2,12 @@
 
 use crate::input::Input;
 use crate::json::{self, to_python};
+use crate::pages::{Rendered, render};
 use crate::running::{Resources, exception, warn};
 use crate::tables::{Columns, parts};
 use kernfit::{
     Attribute, Categories, Column, Dataset, Matrix, NoteKind, Quantity, Table, catalogue,
 };
-use kernfit_report::Page;
 use numpy::IntoPyArray;
 use numpy::ndarray::Array2;
 use pyo3::IntoPyObjectExt;
@@ -16,9 +16,6 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 use serde_json::json;
 use std::path::PathBuf;
-
-/// A page as text and as HTML.
-type Rendered = (String, String);
 
 #[pyclass(frozen, module = "kernfit._native")]
 pub struct Model(kernfit::Model);
@@ -272,8 +269,4 @@ fn matrix(py: Python<'_>, values: Matrix) -> Bound<'_, PyAny> {
     let shape = (values.rows(), values.cols());
     let array = Array2::from_shape_vec(shape, values.into_vec()).expect("a matrix fills its shape");
     array.into_pyarray(py).into_any()
-}
-
-fn render(page: &Page) -> Rendered {
-    (page.to_text(88), page.to_html())
 }

@@ -33,7 +33,7 @@ pub fn percent(share: f64) -> String {
 pub fn setting(value: &Value) -> String {
     match value {
         Value::String(word) => word.clone(),
-        Value::Number(number) if number.is_f64() => figure(number.as_f64()),
+        Value::Number(number) if number.is_f64() => figure(number.as_f64()).replace(".000e", "e"),
         Value::Array(items) => abridged(items.iter().map(setting)),
         Value::Object(entries) => {
             abridged(entries.iter().map(|(name, value)| format!("{name}={}", setting(value))))

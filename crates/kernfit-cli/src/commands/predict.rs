@@ -1,6 +1,6 @@
 //! `kernfit predict`
 
-use crate::queries::{Columns, Output, Queries};
+use crate::queries::{Answers, Output, Queries};
 use crate::session::Session;
 use clap::Args;
 use kernfit::{Categories, Column, Context, Error, Model, Note, Quantity, Result, Table, Task};
@@ -82,8 +82,8 @@ pub fn columns(
     quantities: &[Quantity],
     rows: &Table<'_>,
     context: &Context,
-) -> Result<(Columns, Vec<Note>)> {
-    let (mut columns, mut notes) = (Columns::new(), Vec::new());
+) -> Result<Answers> {
+    let (mut columns, mut notes) = (Vec::new(), Vec::new());
     for &quantity in quantities {
         let answers = model.compute(quantity, rows, context)?;
         for (j, name) in names(model, quantity, answers.values.cols()).into_iter().enumerate() {
