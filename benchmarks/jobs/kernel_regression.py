@@ -75,12 +75,11 @@ def numpy_tiles(data: Data) -> Callable[[], Any]:
     return work
 
 
-@timed
-def keops(data: Data) -> Callable[[], Any]:
+def keops(data: Data, width: float | None = None) -> Callable[[], Any]:
     from pykeops.numpy import LazyTensor
 
     def work(Q: Array) -> Array:
-        scale = 1 / (np.sqrt(2) * bandwidth(data))
+        scale = 1 / (np.sqrt(2) * (width or bandwidth(data)))
         queries, rows = LazyTensor(scale * Q[:, None, :]), LazyTensor(scale * data.X[None, :, :])
         sums = (-queries.sqdist(rows)).exp() @ np.column_stack([data.y, np.ones(len(data.y))])
         return np.asarray(sums[:, 0] / sums[:, 1])
@@ -92,7 +91,7 @@ def keops(data: Data) -> Callable[[], Any]:
 OURS = entrants.kernfit(
     "kernel", lambda data: {"bandwidth": bandwidth(data), "scale": "none"}, shell=True
 )
-PEERS = {"numpy-blocks": numpy_blocks, "numpy-tiles": numpy_tiles, "keops": keops}
+PEERS = {"numpy-blocks": numpy_blocks, "numpy-tiles": numpy_tiles, "keops": timed(keops)}
 
 JOBS = [
     Job(
