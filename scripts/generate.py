@@ -26,6 +26,7 @@ OFFERS = {
     "Interval": ("`predict_interval`", "`--interval`"),
     "MeanInterval": ("`predict_mean_interval`", "`--mean-interval`"),
     "Deviation": ("`predict(return_std=True)`", "`--std`"),
+    "Samples": ("`sample_y`", None),
     "Probability": ("`predict_proba`", "`--probabilities`"),
     "Decision": ("`decision_function`", "`--decision`"),
     "Slope": ("`predict_slopes`", "`--slopes`"),

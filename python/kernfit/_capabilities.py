@@ -122,6 +122,21 @@ class Deviation(Regressor):
         return (mean, self._compute("deviation", X, 0.0, self._flat)) if return_std else mean
 
 
+class Samples(Regressor):
+    def sample_y(self, X: TableLike, n_samples: int = 1, random_state: int = 0) -> Floats:
+        """Draw the fitted function at the rows of `X`, jointly and without the noise.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_samples)
+        """
+        for name, value in [("n_samples", n_samples - 1), ("random_state", random_state)]:
+            if not isinstance(value, numbers.Integral) or value < 0:
+                raise ValueError(f"`{name}` must be a whole number from {int(name == 'n_samples')}")
+        model, resources = self._fitted(), (threads(self.n_jobs), self.memory_limit)
+        return model.samples(self._queries(model, X), int(n_samples), int(random_state), resources)
+
+
 class Slope(Regressor):
     def predict_slopes(self, X: TableLike) -> Floats:
         """Give the prediction's slope along each of `terms_`, in the columns' own units.

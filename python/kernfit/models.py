@@ -7,9 +7,11 @@ from ._types import ByColumn, Values
 
 __all__ = [  # noqa: RUF022, RUF100
     "ConstantRegressor",
+    "GaussianProcessRegressor",
     "KNeighborsClassifier",
     "KNeighborsRegressor",
     "KernelRegression",
+    "KernelRidge",
     "LinearRegression",
     "PolynomialRegression",
     "QuantileRegressor",
@@ -500,9 +502,9 @@ class KNeighborsRegressor(_capabilities.Neighbors, _capabilities.SeveralTargets,
         Whether the prediction is the neighbours' mean or their median.
     metric : "euclidean" or "manhattan", default="euclidean"
         How the distance between rows is measured.
-    scale : "auto", "standard", "minmax" or "none", default="auto"
+    scale : "auto", "standard", "minmax", "none" or "learned", default="auto"
         How columns are scaled before distances are taken. Indicators of categories are left as
-        they are.
+        they are, unless the scales are learned from the target.
     missing : "impute", "drop" or "error", default="impute"
         What to do with a missing number: use the column's mean and mark the row with an
         indicator, drop the row, or stop with an error.
@@ -567,7 +569,7 @@ class KNeighborsRegressor(_capabilities.Neighbors, _capabilities.SeveralTargets,
         weights: Literal["uniform", "distance", "auto"] = "uniform",
         aggregate: Literal["mean", "median"] = "mean",
         metric: Literal["euclidean", "manhattan"] = "euclidean",
-        scale: Literal["auto", "standard", "minmax", "none"] = "auto",
+        scale: Literal["auto", "standard", "minmax", "none", "learned"] = "auto",
         missing: Literal["impute", "drop", "error"] = "impute",
         categorical: Values[str | float] | None = None,
         ordinal: ByColumn[Values[str | float]] | None = None,
@@ -605,9 +607,9 @@ class KNeighborsClassifier(_capabilities.Probability, _capabilities.Neighbors, _
         Whether neighbours count alike, or by one over their distance.
     metric : "euclidean" or "manhattan", default="euclidean"
         How the distance between rows is measured.
-    scale : "auto", "standard", "minmax" or "none", default="auto"
+    scale : "auto", "standard", "minmax", "none" or "learned", default="auto"
         How columns are scaled before distances are taken. Indicators of categories are left as
-        they are.
+        they are, unless the scales are learned from the target.
     missing : "impute", "drop" or "error", default="impute"
         What to do with a missing number: use the column's mean and mark the row with an
         indicator, drop the row, or stop with an error.
@@ -672,7 +674,7 @@ class KNeighborsClassifier(_capabilities.Probability, _capabilities.Neighbors, _
         *,
         weights: Literal["uniform", "distance", "auto"] = "uniform",
         metric: Literal["euclidean", "manhattan"] = "euclidean",
-        scale: Literal["auto", "standard", "minmax", "none"] = "auto",
+        scale: Literal["auto", "standard", "minmax", "none", "learned"] = "auto",
         missing: Literal["impute", "drop", "error"] = "impute",
         categorical: Values[str | float] | None = None,
         ordinal: ByColumn[Values[str | float]] | None = None,
@@ -802,6 +804,301 @@ class KernelRegression(_capabilities.Slope, _capabilities.SeveralTargets, _tasks
         self.tol = tol
         self.gamma = gamma
         self.scale = scale
+        self.missing = missing
+        self.categorical = categorical
+        self.ordinal = ordinal
+        self.weight_type = weight_type
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.memory_limit = memory_limit
+
+
+class KernelRidge(_capabilities.SeveralTargets, _tasks.Regressor):
+    """Fits a smooth surface as a penalised sum of kernels, one at each training row.
+
+    Left to itself, it learns a bandwidth for each column by marginal likelihood, and then the
+    penalty by leave-one-out error. Past 10,000 distinct rows it approximates, and says so.
+
+    Parameters
+    ----------
+    alpha : "auto", a number (at least 0) or a list of them, default="auto"
+        The penalty on the size of the fitted function. Left to itself, or given candidates, the
+        model takes the one with the lowest leave-one-out error.
+    kernel : "gaussian", "rbf", "laplace", "matern32", "matern52", "linear", "polynomial" or "precomputed", default="gaussian"
+        How alike two rows are: a function of their distance, a power of their dot product, or
+        values given in place of the columns, one for each training row.
+    bandwidth : "auto", a number (above 0), a list of them or one for each column, default="auto"
+        The distance over which similarity fades. One for each column is in that column's own
+        units. So is a single number if there is one column; with several it needs an explicit
+        scale.
+    gamma : "auto", a number (above 0) or a list of them, default=None
+        After scaling, the Gaussian kernel's width as 1/(2 bandwidth²), in place of a bandwidth;
+        or what the polynomial kernel multiplies the dot product by, 1 if not given.
+    degree : a whole number (at least 1 and at most 30), default=2
+        The polynomial kernel's degree.
+    coef0 : a number (at least 0), default=1.0
+        What the polynomial kernel adds to the dot product.
+    scale : "auto", "standard", "minmax" or "none", default="auto"
+        How columns are scaled before the kernel sees them. Indicators of categories are left as
+        they are.
+    fit_intercept : true or false, default=True
+        Whether the target is centred, so that far from the training rows the prediction is its
+        mean, not 0.
+    solver : "auto", "exact", "nystrom" or "local", default="auto"
+        Whether to solve exactly, in the span of some landmark rows (Nyström), or on overlapping
+        local cells. Left to itself, it is exact up to 10,000 distinct rows (20,000 if nothing
+        is tuned), and then takes the approximation that validates better.
+    rank : a whole number (at least 1), default=None
+        The number of landmark rows of the Nyström solver, 1,000 if not given.
+    missing : "impute", "drop" or "error", default="impute"
+        What to do with a missing number: use the column's mean and mark the row with an
+        indicator, drop the row, or stop with an error.
+    categorical : a list of columns, default=None
+        Columns to treat as categories even though they hold numeric codes, or text that seldom
+        repeats.
+    ordinal : a list of levels for each column, default=None
+        Categories that have an order: for each such column, its levels from lowest to highest.
+    weight_type : "precision" or "frequency", default="precision"
+        Whether weights give each row's precision, or count its repeats. Only standard errors
+        differ.
+    random_state : a whole number (at least 0), default=0
+        The seed for shuffling and sampling.
+    n_jobs : a whole number, default=None
+        The most threads to use. By default all cores, or a pool worker's share of them.
+    memory_limit : bytes, or a size such as "4GB", default=None
+        Refuse work that needs more memory. By default three quarters of the machine's.
+
+    Attributes
+    ----------
+    alpha_
+        The `alpha` that was used; it can be passed back.
+    bandwidth_
+        The `bandwidth` that was used; it can be passed back.
+    scale_
+        The `scale` that was used; it can be passed back.
+    solver_
+        The `solver` that was used; it can be passed back.
+    terms_ : list of str
+        The encoded columns, such as `size` and `town[Ely]`.
+    notes_ : list of str
+        What the fit had to say.
+    metrics_ : dict
+        Figures about the error that the fit itself gave.
+    n_features_in_, feature_names_in_
+        The training table's width, and its names if any.
+
+    Examples
+    --------
+    >>> import kernfit, numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(60, 2))
+    >>> y = np.sin(X[:, 0]) + X[:, 1]
+    >>> model = kernfit.KernelRidge().fit(X, y)
+    >>> model.predict([[0.5, 1.0], [2.0, 0.0]]).shape
+    (2,)
+    """
+
+    _name = "kernel-ridge"
+    _defaults: ClassVar[dict[str, Any]] = {
+        "alpha": "auto",
+        "kernel": "gaussian",
+        "bandwidth": "auto",
+        "gamma": None,
+        "degree": 2,
+        "coef0": 1.0,
+        "scale": "auto",
+        "fit_intercept": True,
+        "solver": "auto",
+        "rank": None,
+        "missing": "impute",
+        "categorical": None,
+        "ordinal": None,
+        "weight_type": "precision",
+        "random_state": 0,
+    }
+
+    def __init__(
+        self,
+        alpha: Literal["auto"] | float | Values[float] = "auto",
+        *,
+        kernel: Literal["gaussian", "rbf", "laplace", "matern32", "matern52", "linear", "polynomial", "precomputed"] = "gaussian",
+        bandwidth: Literal["auto"] | float | Values[float] | ByColumn[float] = "auto",
+        gamma: Literal["auto"] | float | Values[float] | None = None,
+        degree: int = 2,
+        coef0: float = 1.0,
+        scale: Literal["auto", "standard", "minmax", "none"] = "auto",
+        fit_intercept: bool = True,
+        solver: Literal["auto", "exact", "nystrom", "local"] = "auto",
+        rank: int | None = None,
+        missing: Literal["impute", "drop", "error"] = "impute",
+        categorical: Values[str | float] | None = None,
+        ordinal: ByColumn[Values[str | float]] | None = None,
+        weight_type: Literal["precision", "frequency"] = "precision",
+        random_state: int = 0,
+        n_jobs: int | None = None,
+        memory_limit: int | str | None = None,
+    ) -> None:
+        self.alpha = alpha
+        self.kernel = kernel
+        self.bandwidth = bandwidth
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.scale = scale
+        self.fit_intercept = fit_intercept
+        self.solver = solver
+        self.rank = rank
+        self.missing = missing
+        self.categorical = categorical
+        self.ordinal = ordinal
+        self.weight_type = weight_type
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.memory_limit = memory_limit
+
+
+class GaussianProcessRegressor(_capabilities.Interval, _capabilities.MeanInterval, _capabilities.Deviation, _capabilities.Samples, _tasks.Regressor):
+    """Fits a smooth surface and says how sure it is at each point.
+
+    Left to itself, it learns a bandwidth for each column, the amplitude and the noise by
+    marginal likelihood. Deviations and samples leave the noise out; intervals include it. Past
+    10,000 distinct rows it approximates, and says so.
+
+    Parameters
+    ----------
+    amplitude : "auto", a number (above 0) or a list of them, default="auto"
+        The variance of the function, in the target's units squared. Left to itself, or given
+        candidates, the model takes the most likely.
+    noise : "auto", a number (at least 0) or a list of them, default="auto"
+        The variance of the noise in a row of weight 1, in the target's units squared. Left to
+        itself, or given candidates, the model takes the most likely.
+    kernel : "gaussian", "rbf", "laplace", "matern32", "matern52", "linear", "polynomial" or "precomputed", default="gaussian"
+        How alike two rows are: a function of their distance, a power of their dot product, or
+        values given in place of the columns, one for each training row.
+    bandwidth : "auto", a number (above 0), a list of them or one for each column, default="auto"
+        The distance over which similarity fades. One for each column is in that column's own
+        units. So is a single number if there is one column; with several it needs an explicit
+        scale.
+    gamma : "auto", a number (above 0) or a list of them, default=None
+        After scaling, the Gaussian kernel's width as 1/(2 bandwidth²), in place of a bandwidth;
+        or what the polynomial kernel multiplies the dot product by, 1 if not given.
+    degree : a whole number (at least 1 and at most 30), default=2
+        The polynomial kernel's degree.
+    coef0 : a number (at least 0), default=1.0
+        What the polynomial kernel adds to the dot product.
+    scale : "auto", "standard", "minmax" or "none", default="auto"
+        How columns are scaled before the kernel sees them. Indicators of categories are left as
+        they are.
+    fit_intercept : true or false, default=True
+        Whether the target is centred, so that far from the training rows the prediction is its
+        mean, not 0.
+    solver : "auto", "exact", "nystrom" or "local", default="auto"
+        Whether to solve exactly, in the span of some landmark rows (Nyström), or on overlapping
+        local cells. Left to itself, it is exact up to 10,000 distinct rows (20,000 if nothing
+        is tuned), and then takes the approximation that validates better.
+    rank : a whole number (at least 1), default=None
+        The number of landmark rows of the Nyström solver, 1,000 if not given.
+    missing : "impute", "drop" or "error", default="impute"
+        What to do with a missing number: use the column's mean and mark the row with an
+        indicator, drop the row, or stop with an error.
+    categorical : a list of columns, default=None
+        Columns to treat as categories even though they hold numeric codes, or text that seldom
+        repeats.
+    ordinal : a list of levels for each column, default=None
+        Categories that have an order: for each such column, its levels from lowest to highest.
+    weight_type : "precision" or "frequency", default="precision"
+        Whether weights give each row's precision, or count its repeats. Only standard errors
+        differ.
+    random_state : a whole number (at least 0), default=0
+        The seed for shuffling and sampling.
+    n_jobs : a whole number, default=None
+        The most threads to use. By default all cores, or a pool worker's share of them.
+    memory_limit : bytes, or a size such as "4GB", default=None
+        Refuse work that needs more memory. By default three quarters of the machine's.
+
+    Attributes
+    ----------
+    amplitude_
+        The `amplitude` that was used; it can be passed back.
+    noise_
+        The `noise` that was used; it can be passed back.
+    bandwidth_
+        The `bandwidth` that was used; it can be passed back.
+    scale_
+        The `scale` that was used; it can be passed back.
+    solver_
+        The `solver` that was used; it can be passed back.
+    terms_ : list of str
+        The encoded columns, such as `size` and `town[Ely]`.
+    notes_ : list of str
+        What the fit had to say.
+    metrics_ : dict
+        Figures about the error that the fit itself gave.
+    n_features_in_, feature_names_in_
+        The training table's width, and its names if any.
+
+    Examples
+    --------
+    >>> import kernfit, numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(60, 2))
+    >>> y = np.sin(X[:, 0]) + X[:, 1]
+    >>> model = kernfit.GaussianProcessRegressor().fit(X, y)
+    >>> model.predict([[0.5, 1.0], [2.0, 0.0]]).shape
+    (2,)
+    """
+
+    _name = "gp"
+    _defaults: ClassVar[dict[str, Any]] = {
+        "amplitude": "auto",
+        "noise": "auto",
+        "kernel": "gaussian",
+        "bandwidth": "auto",
+        "gamma": None,
+        "degree": 2,
+        "coef0": 1.0,
+        "scale": "auto",
+        "fit_intercept": True,
+        "solver": "auto",
+        "rank": None,
+        "missing": "impute",
+        "categorical": None,
+        "ordinal": None,
+        "weight_type": "precision",
+        "random_state": 0,
+    }
+
+    def __init__(
+        self,
+        amplitude: Literal["auto"] | float | Values[float] = "auto",
+        *,
+        noise: Literal["auto"] | float | Values[float] = "auto",
+        kernel: Literal["gaussian", "rbf", "laplace", "matern32", "matern52", "linear", "polynomial", "precomputed"] = "gaussian",
+        bandwidth: Literal["auto"] | float | Values[float] | ByColumn[float] = "auto",
+        gamma: Literal["auto"] | float | Values[float] | None = None,
+        degree: int = 2,
+        coef0: float = 1.0,
+        scale: Literal["auto", "standard", "minmax", "none"] = "auto",
+        fit_intercept: bool = True,
+        solver: Literal["auto", "exact", "nystrom", "local"] = "auto",
+        rank: int | None = None,
+        missing: Literal["impute", "drop", "error"] = "impute",
+        categorical: Values[str | float] | None = None,
+        ordinal: ByColumn[Values[str | float]] | None = None,
+        weight_type: Literal["precision", "frequency"] = "precision",
+        random_state: int = 0,
+        n_jobs: int | None = None,
+        memory_limit: int | str | None = None,
+    ) -> None:
+        self.amplitude = amplitude
+        self.noise = noise
+        self.kernel = kernel
+        self.bandwidth = bandwidth
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.scale = scale
+        self.fit_intercept = fit_intercept
+        self.solver = solver
+        self.rank = rank
         self.missing = missing
         self.categorical = categorical
         self.ordinal = ordinal

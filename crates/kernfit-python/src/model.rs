@@ -175,6 +175,20 @@ impl Model {
         })
     }
 
+    fn samples<'py>(
+        &self,
+        py: Python<'py>,
+        features: Input<'py>,
+        count: usize,
+        seed: u64,
+        resources: Resources<'py>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (table, quantity) = (features.table()?, Quantity::Samples { count, seed });
+        let answers = resources.run(py, |context| self.0.compute(quantity, &table, context))?;
+        warn(py, &answers.notes)?;
+        Ok(matrix(py, answers.values))
+    }
+
     /// The reasons for one prediction, as data and as a page with the `top` weightiest rows.
     fn explain<'py>(
         &self,
@@ -265,7 +279,7 @@ impl Model {
     }
 }
 
-fn matrix(py: Python<'_>, values: Matrix) -> Bound<'_, PyAny> {
+pub fn matrix(py: Python<'_>, values: Matrix) -> Bound<'_, PyAny> {
     let shape = (values.rows(), values.cols());
     let array = Array2::from_shape_vec(shape, values.into_vec()).expect("a matrix fills its shape");
     array.into_pyarray(py).into_any()

@@ -28,6 +28,8 @@ static ENTRIES: &[Entry] = &[
     Entry::of::<models::knn::KNeighborsRegressor>(),
     Entry::of::<models::knn::KNeighborsClassifier>(),
     Entry::of::<models::kernel::KernelRegression>(),
+    Entry::of::<models::kernel_ridge::KernelRidge>(),
+    Entry::of::<models::gp::GaussianProcessRegressor>(),
 ];
 
 /// One kind of model.

@@ -56,6 +56,7 @@ pub use base::text;
 pub use estimator::bandwidth::Bandwidth;
 pub use estimator::declaration::{Capability, Declaration, Task};
 pub use estimator::explanation::{Explanation, Influence, TermShare};
+pub use estimator::kernel_system::KernelSolver;
 pub use estimator::learner::Estimator;
 pub use estimator::linear::diagnostics::Diagnostics;
 pub use estimator::loss::Loss;
@@ -74,8 +75,12 @@ pub use prepare::sieve::RowCounts;
 pub use summary::Summary;
 
 pub use models::constant::ConstantRegressor;
+pub use models::gp::GaussianProcessRegressor;
 pub use models::kernel::{KernelRegression, SmoothingKernel};
-pub use models::knn::{Aggregate, KNeighborsClassifier, KNeighborsRegressor, NeighborWeights};
+pub use models::kernel_ridge::KernelRidge;
+pub use models::knn::{
+    Aggregate, KNeighborsClassifier, KNeighborsRegressor, NeighborScale, NeighborWeights,
+};
 pub use models::linear::{CovType, LinearRegression};
 pub use models::polynomial::PolynomialRegression;
 pub use models::quantile::{QuantileRegressor, Quantiles};

@@ -6,6 +6,7 @@ pub mod bandwidth;
 pub mod declaration;
 pub mod explanation;
 pub mod kernel_options;
+pub mod kernel_system;
 pub mod learner;
 pub mod linear;
 pub mod loss;

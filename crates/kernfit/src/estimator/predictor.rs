@@ -31,6 +31,13 @@ pub enum Quantity {
     Slope,
     /// The distances to this many nearest training rows, then their row numbers, from 0.
     Neighbors(usize),
+    /// Draws of the fitted function, without the noise, one in each column. Each is joint over the rows.
+    Samples {
+        /// How many.
+        count: usize,
+        /// The same seed gives the same draws.
+        seed: u64,
+    },
 }
 
 impl Quantity {
@@ -45,6 +52,7 @@ impl Quantity {
             Self::Decision => "decision scores",
             Self::Slope => "slopes",
             Self::Neighbors(_) => "neighbours",
+            Self::Samples { .. } => "samples",
         };
         Error::new(ErrorKind::Unsupported, format!("this model gives no {what}"))
     }

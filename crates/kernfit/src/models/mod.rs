@@ -1,7 +1,9 @@
 //! Layer 7: the models, one file or folder each. None imports another.
 
 pub mod constant;
+pub mod gp;
 pub mod kernel;
+pub mod kernel_ridge;
 pub mod knn;
 pub mod linear;
 pub mod polynomial;

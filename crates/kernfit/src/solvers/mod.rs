@@ -1,5 +1,6 @@
 //! Layer 5: the solvers, one file or folder each. They see numbers, never tables or settings.
 
+pub mod kernel_system;
 pub mod least_squares;
 pub mod minimize;
 pub mod quantile;

@@ -10,6 +10,7 @@ use crate::base::error::{Error, Result};
 use crate::base::notes::NoteKind;
 use crate::base::text::{counted, grouped};
 use crate::estimator::declaration::{Capability, Task};
+use crate::estimator::kernel_system::learned_scales::learned_factors;
 use crate::estimator::learner::{Learned, Learner, declare_estimator};
 use crate::estimator::memory::memorise;
 use crate::estimator::tunable::{Tunable, TuningCurve};
@@ -53,6 +54,48 @@ pub enum Aggregate {
     Median,
 }
 
+/// How a neighbour model scales its columns. Setters also take a [`Scale`].
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum NeighborScale {
+    /// Standard.
+    #[default]
+    Auto,
+    /// Divide by the weighted population deviation.
+    Standard,
+    /// Divide by the range.
+    Minmax,
+    /// Leave the columns as they are.
+    None,
+    /// Divide by the bandwidths that a Gaussian process learns, so that each column counts as much as it
+    /// tells of the target.
+    Learned,
+}
+
+impl From<Scale> for NeighborScale {
+    fn from(scale: Scale) -> Self {
+        match scale {
+            Scale::Auto => Self::Auto,
+            Scale::Standard => Self::Standard,
+            Scale::Minmax => Self::Minmax,
+            Scale::None => Self::None,
+        }
+    }
+}
+
+impl NeighborScale {
+    /// What each encoded column is multiplied by.
+    fn factors(self, training: &Training<'_>) -> Result<Vec<f64>> {
+        let scale = match self {
+            Self::Auto | Self::Standard => Scale::Standard,
+            Self::Minmax => Scale::Minmax,
+            Self::None => Scale::None,
+            Self::Learned => return learned_factors(training),
+        };
+        Ok(Scaling::new(scale, training)?.factors())
+    }
+}
+
 /// Predicts from the targets of the nearest training rows.
 ///
 /// The search is exact. Rows tied at the k-th distance share the remaining weight, so their order
@@ -81,8 +124,10 @@ pub struct KNeighborsRegressor {
     aggregate: Aggregate,
     /// How the distance between rows is measured.
     metric: Metric,
-    /// How columns are scaled before distances are taken. Indicators of categories are left as they are.
-    scale: Scale,
+    /// How columns are scaled before distances are taken. Indicators of categories are left as they are,
+    /// unless the scales are learned from the target.
+    #[setters(into)]
+    scale: NeighborScale,
     #[serde(flatten)]
     #[setters(skip)]
     common: Common,
@@ -113,8 +158,10 @@ pub struct KNeighborsClassifier {
     weights: NeighborWeights,
     /// How the distance between rows is measured.
     metric: Metric,
-    /// How columns are scaled before distances are taken. Indicators of categories are left as they are.
-    scale: Scale,
+    /// How columns are scaled before distances are taken. Indicators of categories are left as they are,
+    /// unless the scales are learned from the target.
+    #[setters(into)]
+    scale: NeighborScale,
     #[serde(flatten)]
     #[setters(skip)]
     common: Common,
@@ -165,7 +212,7 @@ struct Settings<'a> {
     n_neighbors: &'a Tunable<usize>,
     weights: NeighborWeights,
     metric: Metric,
-    scale: Scale,
+    scale: NeighborScale,
     output: Output,
 }
 
@@ -179,7 +226,7 @@ impl Settings<'_> {
             NeighborWeights::Distance => &[true],
             NeighborWeights::Auto => &[false, true],
         };
-        let factors = Scaling::new(self.scale, training)?.factors();
+        let factors = self.scale.factors(training)?;
         let (index, rule, choice) =
             if let (Some(&[k]), &[by_distance]) = (candidates.as_deref(), weightings) {
                 (
@@ -222,7 +269,11 @@ impl Settings<'_> {
         );
         learned.resolve(
             "scale",
-            json!(if self.scale == Scale::Auto { Scale::Standard } else { self.scale }),
+            json!(if self.scale == NeighborScale::Auto {
+                NeighborScale::Standard
+            } else {
+                self.scale
+            }),
         );
         if let Some(choice) = choice {
             if choice.at_limit {
