@@ -10,12 +10,15 @@ __all__ = [  # noqa: RUF022, RUF100
     "GaussianProcessRegressor",
     "KNeighborsClassifier",
     "KNeighborsRegressor",
+    "KernelPCA",
     "KernelRegression",
     "KernelRidge",
     "LinearRegression",
     "PolynomialRegression",
     "QuantileRegressor",
     "Ridge",
+    "SVC",
+    "SVR",
 ]
 
 
@@ -1099,6 +1102,407 @@ class GaussianProcessRegressor(_capabilities.Interval, _capabilities.MeanInterva
         self.fit_intercept = fit_intercept
         self.solver = solver
         self.rank = rank
+        self.missing = missing
+        self.categorical = categorical
+        self.ordinal = ordinal
+        self.weight_type = weight_type
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.memory_limit = memory_limit
+
+
+class SVR(_tasks.Regressor):
+    """Fits a kernel function that ignores errors within epsilon and counts larger ones by their
+    size.
+
+    Outliers therefore pull on it less than on least squares, and only the rows on or outside
+    the tube, the support rows, are stored. Left to itself, it chooses the bandwidth, C and
+    epsilon by cross-validation on a sample of the rows.
+
+    Parameters
+    ----------
+    kernel : "gaussian", "rbf", "laplace", "matern32", "matern52", "linear", "polynomial" or "precomputed", default="gaussian"
+        How alike two rows are: a function of their distance, a power of their dot product, or
+        values given in place of the columns, one for each training row.
+    bandwidth : "auto", a number (above 0), a list of them or one for each column, default="auto"
+        The distance over which similarity fades. One for each column is in that column's own
+        units. So is a single number if there is one column; with several it needs an explicit
+        scale.
+    gamma : "auto", a number (above 0) or a list of them, default=None
+        After scaling, the Gaussian kernel's width as 1/(2 bandwidth²), in place of a bandwidth;
+        or what the polynomial kernel multiplies the dot product by, 1 if not given.
+    degree : a whole number (at least 1 and at most 30), default=2
+        The polynomial kernel's degree.
+    coef0 : a number (at least 0), default=1.0
+        What the polynomial kernel adds to the dot product.
+    scale : "auto", "standard", "minmax" or "none", default="auto"
+        How columns are scaled before the kernel sees them. Indicators of categories are left as
+        they are.
+    C : "auto", a number (above 0) or a list of them, default="auto"
+        The cost of an error beyond epsilon, in the target's units. A higher one follows the
+        rows more closely.
+    epsilon : "auto", a number (at least 0) or a list of them, default="auto"
+        The size of error that costs nothing, in the target's units.
+    tol : a number (above 0 and below 1), default=0.001
+        The most that the conditions for an optimum may be violated, as a part of the target's
+        spread.
+    max_iter : a whole number (at least 1), default=None
+        The most steps of the solver, after which it stops with a note. If not given, 10 million
+        or 200 for each row, whichever is more.
+    missing : "impute", "drop" or "error", default="impute"
+        What to do with a missing number: use the column's mean and mark the row with an
+        indicator, drop the row, or stop with an error.
+    categorical : a list of columns, default=None
+        Columns to treat as categories even though they hold numeric codes, or text that seldom
+        repeats.
+    ordinal : a list of levels for each column, default=None
+        Categories that have an order: for each such column, its levels from lowest to highest.
+    weight_type : "precision" or "frequency", default="precision"
+        Whether weights give each row's precision, or count its repeats. Only standard errors
+        differ.
+    random_state : a whole number (at least 0), default=0
+        The seed for shuffling and sampling.
+    n_jobs : a whole number, default=None
+        The most threads to use. By default all cores, or a pool worker's share of them.
+    memory_limit : bytes, or a size such as "4GB", default=None
+        Refuse work that needs more memory. By default three quarters of the machine's.
+
+    Attributes
+    ----------
+    bandwidth_
+        The `bandwidth` that was used; it can be passed back.
+    scale_
+        The `scale` that was used; it can be passed back.
+    C_
+        The `C` that was used; it can be passed back.
+    epsilon_
+        The `epsilon` that was used; it can be passed back.
+    terms_ : list of str
+        The encoded columns, such as `size` and `town[Ely]`.
+    notes_ : list of str
+        What the fit had to say.
+    metrics_ : dict
+        Figures about the error that the fit itself gave.
+    n_features_in_, feature_names_in_
+        The training table's width, and its names if any.
+
+    Examples
+    --------
+    >>> import kernfit, numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(60, 2))
+    >>> y = np.sin(X[:, 0]) + X[:, 1]
+    >>> model = kernfit.SVR().fit(X, y)
+    >>> model.predict([[0.5, 1.0], [2.0, 0.0]]).shape
+    (2,)
+    """
+
+    _name = "svr"
+    _defaults: ClassVar[dict[str, Any]] = {
+        "kernel": "gaussian",
+        "bandwidth": "auto",
+        "gamma": None,
+        "degree": 2,
+        "coef0": 1.0,
+        "scale": "auto",
+        "C": "auto",
+        "epsilon": "auto",
+        "tol": 0.001,
+        "max_iter": None,
+        "missing": "impute",
+        "categorical": None,
+        "ordinal": None,
+        "weight_type": "precision",
+        "random_state": 0,
+    }
+
+    def __init__(
+        self,
+        kernel: Literal["gaussian", "rbf", "laplace", "matern32", "matern52", "linear", "polynomial", "precomputed"] = "gaussian",
+        *,
+        bandwidth: Literal["auto"] | float | Values[float] | ByColumn[float] = "auto",
+        gamma: Literal["auto"] | float | Values[float] | None = None,
+        degree: int = 2,
+        coef0: float = 1.0,
+        scale: Literal["auto", "standard", "minmax", "none"] = "auto",
+        C: Literal["auto"] | float | Values[float] = "auto",
+        epsilon: Literal["auto"] | float | Values[float] = "auto",
+        tol: float = 0.001,
+        max_iter: int | None = None,
+        missing: Literal["impute", "drop", "error"] = "impute",
+        categorical: Values[str | float] | None = None,
+        ordinal: ByColumn[Values[str | float]] | None = None,
+        weight_type: Literal["precision", "frequency"] = "precision",
+        random_state: int = 0,
+        n_jobs: int | None = None,
+        memory_limit: int | str | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.bandwidth = bandwidth
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.scale = scale
+        self.C = C
+        self.epsilon = epsilon
+        self.tol = tol
+        self.max_iter = max_iter
+        self.missing = missing
+        self.categorical = categorical
+        self.ordinal = ordinal
+        self.weight_type = weight_type
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.memory_limit = memory_limit
+
+
+class SVC(_capabilities.Decision, _tasks.Classifier):
+    """Separates classes by the widest margin that a kernel allows.
+
+    With more than two classes, a machine is fitted for each pair and they vote; a tie goes to
+    the class that sorts first. Left to itself, it chooses the bandwidth and C by cross-
+    validation on a sample of the rows.
+
+    Parameters
+    ----------
+    kernel : "gaussian", "rbf", "laplace", "matern32", "matern52", "linear", "polynomial" or "precomputed", default="gaussian"
+        How alike two rows are: a function of their distance, a power of their dot product, or
+        values given in place of the columns, one for each training row.
+    bandwidth : "auto", a number (above 0), a list of them or one for each column, default="auto"
+        The distance over which similarity fades. One for each column is in that column's own
+        units. So is a single number if there is one column; with several it needs an explicit
+        scale.
+    gamma : "auto", a number (above 0) or a list of them, default=None
+        After scaling, the Gaussian kernel's width as 1/(2 bandwidth²), in place of a bandwidth;
+        or what the polynomial kernel multiplies the dot product by, 1 if not given.
+    degree : a whole number (at least 1 and at most 30), default=2
+        The polynomial kernel's degree.
+    coef0 : a number (at least 0), default=1.0
+        What the polynomial kernel adds to the dot product.
+    scale : "auto", "standard", "minmax" or "none", default="auto"
+        How columns are scaled before the kernel sees them. Indicators of categories are left as
+        they are.
+    C : "auto", a number (above 0) or a list of them, default="auto"
+        The cost of a row inside the margin or beyond it. A higher one follows the rows more
+        closely.
+    tol : a number (above 0 and below 1), default=0.001
+        The most that the conditions for an optimum may be violated, as a part of the margin.
+    max_iter : a whole number (at least 1), default=None
+        The most steps of the solver for a pair of classes, after which it stops with a note. If
+        not given, 10 million or 200 for each row, whichever is more.
+    missing : "impute", "drop" or "error", default="impute"
+        What to do with a missing number: use the column's mean and mark the row with an
+        indicator, drop the row, or stop with an error.
+    categorical : a list of columns, default=None
+        Columns to treat as categories even though they hold numeric codes, or text that seldom
+        repeats.
+    ordinal : a list of levels for each column, default=None
+        Categories that have an order: for each such column, its levels from lowest to highest.
+    weight_type : "precision" or "frequency", default="precision"
+        Whether weights give each row's precision, or count its repeats. Only standard errors
+        differ.
+    random_state : a whole number (at least 0), default=0
+        The seed for shuffling and sampling.
+    n_jobs : a whole number, default=None
+        The most threads to use. By default all cores, or a pool worker's share of them.
+    memory_limit : bytes, or a size such as "4GB", default=None
+        Refuse work that needs more memory. By default three quarters of the machine's.
+
+    Attributes
+    ----------
+    bandwidth_
+        The `bandwidth` that was used; it can be passed back.
+    scale_
+        The `scale` that was used; it can be passed back.
+    C_
+        The `C` that was used; it can be passed back.
+    classes_ : ndarray
+        The labels, sorted.
+    terms_ : list of str
+        The encoded columns, such as `size` and `town[Ely]`.
+    notes_ : list of str
+        What the fit had to say.
+    metrics_ : dict
+        Figures about the error that the fit itself gave.
+    n_features_in_, feature_names_in_
+        The training table's width, and its names if any.
+
+    Examples
+    --------
+    >>> import kernfit, numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(60, 2))
+    >>> y = np.where(X[:, 0] > 0, "east", "west")
+    >>> model = kernfit.SVC().fit(X, y)
+    >>> model.predict([[1.5, 0.0], [-1.5, 0.0]]).tolist()
+    ['east', 'west']
+    """
+
+    _name = "svc"
+    _defaults: ClassVar[dict[str, Any]] = {
+        "kernel": "gaussian",
+        "bandwidth": "auto",
+        "gamma": None,
+        "degree": 2,
+        "coef0": 1.0,
+        "scale": "auto",
+        "C": "auto",
+        "tol": 0.001,
+        "max_iter": None,
+        "missing": "impute",
+        "categorical": None,
+        "ordinal": None,
+        "weight_type": "precision",
+        "random_state": 0,
+    }
+
+    def __init__(
+        self,
+        kernel: Literal["gaussian", "rbf", "laplace", "matern32", "matern52", "linear", "polynomial", "precomputed"] = "gaussian",
+        *,
+        bandwidth: Literal["auto"] | float | Values[float] | ByColumn[float] = "auto",
+        gamma: Literal["auto"] | float | Values[float] | None = None,
+        degree: int = 2,
+        coef0: float = 1.0,
+        scale: Literal["auto", "standard", "minmax", "none"] = "auto",
+        C: Literal["auto"] | float | Values[float] = "auto",
+        tol: float = 0.001,
+        max_iter: int | None = None,
+        missing: Literal["impute", "drop", "error"] = "impute",
+        categorical: Values[str | float] | None = None,
+        ordinal: ByColumn[Values[str | float]] | None = None,
+        weight_type: Literal["precision", "frequency"] = "precision",
+        random_state: int = 0,
+        n_jobs: int | None = None,
+        memory_limit: int | str | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.bandwidth = bandwidth
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.scale = scale
+        self.C = C
+        self.tol = tol
+        self.max_iter = max_iter
+        self.missing = missing
+        self.categorical = categorical
+        self.ordinal = ordinal
+        self.weight_type = weight_type
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.memory_limit = memory_limit
+
+
+class KernelPCA(_tasks.Transformer):
+    """Maps rows to the directions in which they vary most, as a kernel sees them.
+
+    It takes no target. Each component has the sign that makes its largest score among the
+    training rows positive. Left to itself, the bandwidth is the root of the scaled columns'
+    total variance. The model stores its training rows.
+
+    Parameters
+    ----------
+    n_components : a whole number (at least 1), default=2
+        How many components to keep.
+    kernel : "gaussian", "rbf", "laplace", "matern32", "matern52", "linear", "polynomial" or "precomputed", default="gaussian"
+        How alike two rows are: a function of their distance, a power of their dot product, or
+        values given in place of the columns, one for each training row.
+    bandwidth : "auto", a number (above 0), a list of them or one for each column, default="auto"
+        The distance over which similarity fades. One for each column is in that column's own
+        units. So is a single number if there is one column; with several it needs an explicit
+        scale.
+    gamma : "auto", a number (above 0) or a list of them, default=None
+        After scaling, the Gaussian kernel's width as 1/(2 bandwidth²), in place of a bandwidth;
+        or what the polynomial kernel multiplies the dot product by, 1 if not given.
+    degree : a whole number (at least 1 and at most 30), default=2
+        The polynomial kernel's degree.
+    coef0 : a number (at least 0), default=1.0
+        What the polynomial kernel adds to the dot product.
+    scale : "auto", "standard", "minmax" or "none", default="auto"
+        How columns are scaled before the kernel sees them. Indicators of categories are left as
+        they are.
+    missing : "impute", "drop" or "error", default="impute"
+        What to do with a missing number: use the column's mean and mark the row with an
+        indicator, drop the row, or stop with an error.
+    categorical : a list of columns, default=None
+        Columns to treat as categories even though they hold numeric codes, or text that seldom
+        repeats.
+    ordinal : a list of levels for each column, default=None
+        Categories that have an order: for each such column, its levels from lowest to highest.
+    weight_type : "precision" or "frequency", default="precision"
+        Whether weights give each row's precision, or count its repeats. Only standard errors
+        differ.
+    random_state : a whole number (at least 0), default=0
+        The seed for shuffling and sampling.
+    n_jobs : a whole number, default=None
+        The most threads to use. By default all cores, or a pool worker's share of them.
+    memory_limit : bytes, or a size such as "4GB", default=None
+        Refuse work that needs more memory. By default three quarters of the machine's.
+
+    Attributes
+    ----------
+    bandwidth_
+        The `bandwidth` that was used; it can be passed back.
+    scale_
+        The `scale` that was used; it can be passed back.
+    terms_ : list of str
+        The encoded columns, such as `size` and `town[Ely]`.
+    notes_ : list of str
+        What the fit had to say.
+    metrics_ : dict
+        Figures about the error that the fit itself gave.
+    n_features_in_, feature_names_in_
+        The training table's width, and its names if any.
+
+    Examples
+    --------
+    >>> import kernfit, numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(60, 2))
+    >>> model = kernfit.KernelPCA().fit(X)
+    >>> len(model.transform([[0.5, 1.0], [2.0, 0.0]]))
+    2
+    """
+
+    _name = "kernel-pca"
+    _defaults: ClassVar[dict[str, Any]] = {
+        "n_components": 2,
+        "kernel": "gaussian",
+        "bandwidth": "auto",
+        "gamma": None,
+        "degree": 2,
+        "coef0": 1.0,
+        "scale": "auto",
+        "missing": "impute",
+        "categorical": None,
+        "ordinal": None,
+        "weight_type": "precision",
+        "random_state": 0,
+    }
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        kernel: Literal["gaussian", "rbf", "laplace", "matern32", "matern52", "linear", "polynomial", "precomputed"] = "gaussian",
+        bandwidth: Literal["auto"] | float | Values[float] | ByColumn[float] = "auto",
+        gamma: Literal["auto"] | float | Values[float] | None = None,
+        degree: int = 2,
+        coef0: float = 1.0,
+        scale: Literal["auto", "standard", "minmax", "none"] = "auto",
+        missing: Literal["impute", "drop", "error"] = "impute",
+        categorical: Values[str | float] | None = None,
+        ordinal: ByColumn[Values[str | float]] | None = None,
+        weight_type: Literal["precision", "frequency"] = "precision",
+        random_state: int = 0,
+        n_jobs: int | None = None,
+        memory_limit: int | str | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.kernel = kernel
+        self.bandwidth = bandwidth
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.scale = scale
         self.missing = missing
         self.categorical = categorical
         self.ordinal = ordinal

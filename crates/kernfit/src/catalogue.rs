@@ -30,6 +30,9 @@ static ENTRIES: &[Entry] = &[
     Entry::of::<models::kernel::KernelRegression>(),
     Entry::of::<models::kernel_ridge::KernelRidge>(),
     Entry::of::<models::gp::GaussianProcessRegressor>(),
+    Entry::of::<models::svm::SVR>(),
+    Entry::of::<models::svm::SVC>(),
+    Entry::of::<models::kernel_pca::KernelPCA>(),
 ];
 
 /// One kind of model.

@@ -77,6 +77,7 @@ pub use summary::Summary;
 pub use models::constant::ConstantRegressor;
 pub use models::gp::GaussianProcessRegressor;
 pub use models::kernel::{KernelRegression, SmoothingKernel};
+pub use models::kernel_pca::KernelPCA;
 pub use models::kernel_ridge::KernelRidge;
 pub use models::knn::{
     Aggregate, KNeighborsClassifier, KNeighborsRegressor, NeighborScale, NeighborWeights,
@@ -85,3 +86,4 @@ pub use models::linear::{CovType, LinearRegression};
 pub use models::polynomial::PolynomialRegression;
 pub use models::quantile::{QuantileRegressor, Quantiles};
 pub use models::ridge::Ridge;
+pub use models::svm::{SVC, SVR};

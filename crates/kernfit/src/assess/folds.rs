@@ -4,7 +4,8 @@ use crate::base::error::{Error, Result};
 use crate::base::matrix::MatrixView;
 use crate::base::table::{Cells, Column, Table};
 use crate::numeric::distinct::Distinct;
-use crate::prepare::copies::find_copies;
+use crate::prepare::deal::Deal;
+pub(crate) use crate::prepare::deal::Fold;
 use crate::prepare::training::Block;
 
 /// How rows are dealt into folds.
@@ -17,13 +18,6 @@ pub enum Split<'a> {
     Groups(Column<'a>),
     /// Forward in time: each fold is predicted from the rows before it in this column.
     Time(Column<'a>),
-}
-
-/// Rows to fit on, and rows to score.
-#[derive(Debug, Clone)]
-pub(crate) struct Fold {
-    pub train: Vec<usize>,
-    pub test: Vec<usize>,
 }
 
 impl Split<'_> {
@@ -84,49 +78,15 @@ impl Split<'_> {
             }
         };
         match self {
-            Self::Shuffled => {
-                let alone = || Distinct {
-                    ids: (0..block.rows() as u32).collect(),
-                    firsts: (0..block.rows() as u32).collect(),
-                };
-                let groups =
-                    find_copies(&Distinct::rows_of(block.x), block.y).unwrap_or_else(alone);
-                shuffled(&groups, &[block.x, block.y], count, seed)
-            }
+            Self::Shuffled => Deal::with_copies(block, count, usize::MAX, seed).folds(),
             Self::Groups(column) => {
                 let values = values(column);
                 let values = MatrixView::from_column(&values);
-                shuffled(&Distinct::rows_of(values), &[values], count, seed)
+                Deal::of(&Distinct::rows_of(values), &[values], count, usize::MAX, seed).folds()
             }
             Self::Time(column) => forward(&values(column), count),
         }
     }
-}
-
-/// Deals whole groups into folds of about equal size. The groups are first sorted by their rows of
-/// `keys`, so that neither the order of the rows nor their units change the deal.
-fn shuffled(groups: &Distinct, keys: &[MatrixView<'_>], count: usize, seed: u64) -> Vec<Fold> {
-    let key = |group: usize| {
-        keys.iter().flat_map(move |key| {
-            (0..key.cols()).map(move |j| key.get(groups.firsts[group] as usize, j))
-        })
-    };
-    let mut order: Vec<usize> = (0..groups.count()).collect();
-    order.sort_by(|&a, &b| key(a).partial_cmp(key(b)).unwrap_or(std::cmp::Ordering::Equal));
-    fastrand::Rng::with_seed(seed).shuffle(&mut order);
-    let (_, starts) = groups.runs();
-    let mut sizes = vec![0; count.min(groups.count())];
-    let mut fold_of = vec![0; groups.count()];
-    for group in order {
-        fold_of[group] = (0..sizes.len()).min_by_key(|&fold| sizes[fold]).unwrap_or(0);
-        sizes[fold_of[group]] += starts[group + 1] - starts[group];
-    }
-    let fold = |fold: usize| {
-        let (test, train) =
-            (0..groups.ids.len()).partition(|&row| fold_of[groups.ids[row] as usize] == fold);
-        Fold { train, test }
-    };
-    (0..sizes.len()).map(fold).filter(|fold| !fold.train.is_empty()).collect()
 }
 
 /// Cuts time into `count + 1` spans of about equal rows, and scores each but the first.

@@ -6,7 +6,9 @@
 
 pub mod binding;
 pub mod copies;
+pub mod deal;
 pub mod levels;
+pub mod merged;
 pub mod options;
 pub mod scaling;
 pub mod schema;

@@ -3,7 +3,9 @@
 mod contract;
 mod encoding;
 mod kernel;
+mod kernel_pca;
 mod knn;
 mod saved_files;
 mod shapes;
 mod support;
+mod svm;
