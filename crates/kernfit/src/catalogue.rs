@@ -25,6 +25,7 @@ static ENTRIES: &[Entry] = &[
     Entry::of::<models::ridge::Ridge>(),
     Entry::of::<models::polynomial::PolynomialRegression>(),
     Entry::of::<models::quantile::QuantileRegressor>(),
+    Entry::of::<models::descent::GradientDescentRegressor>(),
     Entry::of::<models::knn::KNeighborsRegressor>(),
     Entry::of::<models::knn::KNeighborsClassifier>(),
     Entry::of::<models::kernel::KernelRegression>(),

@@ -76,6 +76,7 @@ pub use summary::Summary;
 
 pub use models::constant::ConstantRegressor;
 pub use models::gp::GaussianProcessRegressor;
+pub use models::descent::{GradientDescentRegressor, LearningRate};
 pub use models::kernel::{KernelRegression, SmoothingKernel};
 pub use models::kernel_pca::KernelPCA;
 pub use models::kernel_ridge::KernelRidge;

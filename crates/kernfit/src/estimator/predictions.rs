@@ -162,15 +162,30 @@ impl Model {
             answer_range(0..rows, block_rows(width), context)?
         } else {
             let alone = context.single_threaded();
-            let parts = context.map_items(ranges(rows, task_rows).collect(), |range| {
-                answer_range(range, block_rows(width), &alone)
-            })?;
-            let (mut values, mut tally) = (Stack::new(rows), Tally::default());
-            for part in parts {
-                values.push(part.0);
-                tally.merge(part.1);
-            }
-            (values.finish(), tally)
+            // Each thread writes its own part of the result, whose width the answer for no rows gives.
+            let cols = answer_range(0..0, 1, &alone)?.0.cols();
+            let mut values = Matrix::zeros(rows, cols);
+            let parts = values.as_mut_slice().chunks_mut((task_rows * cols).max(1));
+            let tallies = context.map_items(
+                ranges(rows, task_rows).zip(parts).collect(),
+                |(range, out)| {
+                    let (mut scratch, mut tally) = (Vec::new(), Tally::default());
+                    let step = block_rows(width);
+                    for (start, out) in range.step_by(step).zip(out.chunks_mut(step * cols)) {
+                        let part = start..start + out.len() / cols;
+                        let answer =
+                            |x: MatrixView<'_>, tally: &mut Tally| answer(x, &alone, tally);
+                        out.copy_from_slice(
+                            self.answer_part(&binding, part, &mut scratch, &mut tally, &answer)?
+                                .as_slice(),
+                        );
+                    }
+                    Ok(tally)
+                },
+            )?;
+            let mut tally = Tally::default();
+            tallies.into_iter().for_each(|part| tally.merge(part));
+            (values, tally)
         };
         Ok(Predictions { values, notes: tally.into_notes() })
     }

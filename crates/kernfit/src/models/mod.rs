@@ -2,6 +2,7 @@
 
 pub mod constant;
 pub mod gp;
+pub mod descent;
 pub mod kernel;
 pub mod kernel_pca;
 pub mod kernel_ridge;

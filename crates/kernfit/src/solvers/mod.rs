@@ -2,6 +2,7 @@
 
 pub mod eigen;
 pub mod kernel_system;
+pub mod descent;
 pub mod least_squares;
 pub mod linear_features;
 pub mod minimize;

@@ -5,6 +5,7 @@ mod encoding;
 mod kernel;
 mod kernel_pca;
 mod knn;
+mod linear;
 mod saved_files;
 mod shapes;
 mod support;

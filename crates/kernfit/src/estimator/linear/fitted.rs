@@ -22,6 +22,8 @@ pub struct LinearFit {
     pub inference: Inference,
     /// None if the fit cannot go on without its rows.
     pub state: Option<State>,
+    /// The loss after each iteration, if the fit was iterative.
+    pub losses: Vec<f64>,
 }
 
 impl LinearFit {
@@ -37,6 +39,7 @@ impl LinearFit {
             form: Form::new(terms, intercept, &solution),
             inference: Inference { goodness, whitening: solution.whitening, covariance },
             state: Some(State { summed: Summed::Gram(gram), columns: Vec::new() }),
+            losses: Vec::new(),
         }
     }
 
@@ -117,12 +120,17 @@ impl Predictor for LinearFit {
             let rank = self.inference.whitening.rows().saturating_sub(self.form.intercept.into());
             attributes.push(("rank", Attribute::Count(rank)));
         }
+        if !self.losses.is_empty() {
+            attributes.push(("n_iter", Attribute::Count(self.losses.len())));
+            attributes.push(("loss_curve", Attribute::Vector(self.losses.clone())));
+        }
         attributes
     }
 
     fn save(&self, archive: &mut Archive) {
         self.form.save(archive);
         self.inference.save(archive);
+        archive.put_vector("losses", &self.losses);
         self.state.iter().for_each(|state| archive.put_nested("state", state.to_archive()));
     }
 
@@ -137,6 +145,6 @@ impl Predictor for LinearFit {
             )?),
             false => None,
         };
-        Ok(Self { form, inference, state })
+        Ok(Self { form, inference, state, losses: archive.take_vector("losses", None)? })
     }
 }

@@ -10,7 +10,7 @@ use crate::prepare::training::Training;
 use crate::solvers::least_squares::{Accuracy, Gram, Precision, Problem, Solution, Terms};
 
 /// With at most this many products to sum, exact sums take well under a millisecond.
-const FEW_PRODUCTS: usize = 1 << 20;
+const FEW_PRODUCTS: usize = 1 << 22;
 
 /// One least-squares problem on the training rows, and on any that came before them.
 #[derive(Clone, Copy)]
@@ -44,7 +44,7 @@ impl LeastSquares<'_> {
     }
 
     /// `gram`, from [`gather`](Self::gather), with the earlier rows' sums.
-    fn total(&self, gram: Gram) -> Gram {
+    pub fn total(&self, gram: Gram) -> Gram {
         let Some(mut total) = self.earlier.cloned() else { return gram };
         total.merge(self.training.context.simd_level(), gram);
         total

@@ -116,7 +116,7 @@ impl Gram {
         let (terms, targets) = (first..1 + self.terms, 1 + self.terms..self.size());
         if exceeds(terms.clone(), 1e7) {
             Accuracy::NeedsExactSums
-        } else if exceeds(terms, 1e4) || exceeds(targets, 1e6) {
+        } else if exceeds(terms, 1e3) || exceeds(targets, 1e6) {
             Accuracy::NeedsCorrection
         } else {
             Accuracy::Enough
