@@ -10,6 +10,7 @@ pub mod median;
 pub mod moments;
 pub mod panel;
 pub mod polynomial;
+pub mod prefetch;
 pub mod products;
 pub mod selection;
 pub mod simd;

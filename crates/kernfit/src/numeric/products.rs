@@ -2,16 +2,22 @@
 
 use super::double::{Double, DoubleMatrix, power_of_two_above};
 use super::panel::{Panel, dot};
+use super::prefetch::Prefetch;
 use super::simd::{lanes, load, splat};
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::{Accum, Par};
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::{Level, dispatch, prelude::*};
 
 /// From this many columns on, a block is too short for its dot products to repay their final sums.
 const MANY_COLUMNS: usize = 160;
 
 /// Adds the products as `f64` arithmetic gives them.
 pub fn add_products(panel: &Panel, sums: &mut DoubleMatrix) {
+    add_products_fetching(panel, sums, Prefetch::after(None));
+}
+
+/// [`add_products`], fetching `upcoming` memory meanwhile.
+pub fn add_products_fetching(panel: &Panel, sums: &mut DoubleMatrix, upcoming: Prefetch) {
     let size = panel.cols();
     // Entry (i, j) of the triangle is row j of column i.
     let mut products = Panel::new(panel.level, size.next_multiple_of(4), size.next_multiple_of(4));
@@ -21,7 +27,7 @@ pub fn add_products(panel: &Panel, sums: &mut DoubleMatrix) {
         let out = out.submatrix_mut(0, 0, size, size);
         matmul(out, lower, Accum::Replace, columns.transpose(), full, columns, full, 1.0, Par::Seq);
     } else {
-        dispatch!(panel.level, simd => multiply(simd, panel, &mut products));
+        dispatch!(panel.level, simd => multiply(simd, panel, &mut products, upcoming));
     }
     dispatch!(panel.level, _ => for i in 0..size {
         sums.add_to_row(i, i, products.column(i)[i..size].iter().copied().map(Double::from));
@@ -29,12 +35,12 @@ pub fn add_products(panel: &Panel, sums: &mut DoubleMatrix) {
 }
 
 #[inline(always)]
-fn multiply<S: Simd>(simd: S, panel: &Panel, products: &mut Panel) {
+fn multiply<S: Simd>(simd: S, panel: &Panel, products: &mut Panel, upcoming: Prefetch) {
     // Only the widest vectors come with enough registers for sixteen sums.
     if lanes::<S>() == 8 {
-        multiply_in_tiles::<S, 4>(simd, panel, products)
+        multiply_in_tiles::<S, 4>(simd, panel, products, upcoming)
     } else {
-        multiply_in_tiles::<S, 2>(simd, panel, products)
+        multiply_in_tiles::<S, 2>(simd, panel, products, upcoming)
     }
 }
 
@@ -58,7 +64,12 @@ fn vectors<S: Simd, const N: usize>(simd: S, columns: [&[f64]; N], at: usize) ->
 }
 
 #[inline(always)]
-fn multiply_in_tiles<S: Simd, const N: usize>(simd: S, panel: &Panel, products: &mut Panel) {
+fn multiply_in_tiles<S: Simd, const N: usize>(
+    simd: S,
+    panel: &Panel,
+    products: &mut Panel,
+    mut upcoming: Prefetch,
+) {
     let (lanes, height) = (lanes::<S>(), panel.height());
     for i in (0..panel.cols()).step_by(N) {
         let left = columns::<N>(panel, i, height);
@@ -66,6 +77,7 @@ fn multiply_in_tiles<S: Simd, const N: usize>(simd: S, panel: &Panel, products: 
             let right = columns::<4>(panel, j, height);
             let mut tile = [[splat(simd, 0.0); 4]; N];
             for step in 0..height / lanes {
+                upcoming.step();
                 let (a, b) =
                     (vectors(simd, left, step * lanes), vectors(simd, right, step * lanes));
                 for (row, a) in tile.iter_mut().zip(a) {
@@ -140,6 +152,48 @@ fn multiply_exactly<S: Simd>(simd: S, high: &Panel, low: &Panel, sums: &mut Doub
                     sums.add(i, j, Double::sum_of(tile[k], errors[k]));
                 }
             }
+        }
+    }
+}
+
+/// Sets `out[i]` to the dot product of `slopes` with row `i` of `rows` less `origin`. The rows lie one
+/// after another and are at least a vector long; read in place, they need no panel.
+pub fn row_products(level: Level, rows: &[f64], origin: &[f64], slopes: &[f64], out: &mut [f64]) {
+    let mut upcoming = Prefetch::after(Some(rows));
+    dispatch!(level, simd => row_products_with(simd, rows, (origin, slopes), out, &mut upcoming))
+}
+
+#[inline(always)]
+fn row_products_with<S: Simd>(
+    simd: S,
+    rows: &[f64],
+    (origin, slopes): (&[f64], &[f64]),
+    out: &mut [f64],
+    upcoming: &mut Prefetch,
+) {
+    let (lanes, width) = (lanes::<S>(), origin.len());
+    // A row's last vector ends where the row does, and its lanes that were counted already get no slope.
+    let (whole, last) = ((width - 1) / lanes * lanes, width - lanes);
+    let last_slopes = S::f64s::from_fn(
+        simd,
+        #[inline(always)]
+        |lane| if last + lane < whole { 0.0 } else { slopes[last + lane] },
+    );
+    for (group, out) in rows.chunks(4 * width).zip(out.chunks_mut(4)) {
+        let (mut four, mut sums) = ([&group[..width]; 4], [splat(simd, 0.0); 4]);
+        for (k, row) in four.iter_mut().enumerate() {
+            *row = &group[k.min(out.len() - 1) * width..][..width];
+        }
+        for at in (0..=whole).step_by(lanes) {
+            let (at, slopes) =
+                if at < whole { (at, load(simd, slopes, at)) } else { (last, last_slopes) };
+            for (sum, values) in sums.iter_mut().zip(vectors(simd, four, at)) {
+                upcoming.step();
+                *sum = (values - load(simd, origin, at)).mul_add(slopes, *sum);
+            }
+        }
+        for (out, total) in out.iter_mut().zip(totals::<S>(sums)) {
+            *out = total;
         }
     }
 }

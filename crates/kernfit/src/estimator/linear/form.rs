@@ -7,6 +7,8 @@ use crate::base::matrix::{Matrix, MatrixView};
 use crate::estimator::explanation::TermShare;
 use crate::numeric::panel::Panel;
 use crate::numeric::polynomial::{Basis, convert};
+use crate::numeric::products::row_products;
+use crate::numeric::simd::MAX_LANES;
 use crate::prepare::training::block_rows;
 use crate::solvers::least_squares::{Solution, Terms};
 use fearless_simd::Level;
@@ -66,6 +68,13 @@ impl Form {
     }
 
     pub fn predict(&self, level: Level, x: MatrixView<'_>) -> Matrix {
+        let plain = self.outputs() == 1 && self.terms.basis().is_none() && x.cols() >= MAX_LANES;
+        if let Some(rows) = x.as_row_major().filter(|_| plain) {
+            let (mut values, coefficients) = (Matrix::zeros(x.rows(), 1), self.working.row(0));
+            row_products(level, rows, &self.origin, &coefficients[1..], values.as_mut_slice());
+            values.as_mut_slice().iter_mut().for_each(|value| *value += coefficients[0]);
+            return values;
+        }
         if x.rows() > 2 || self.terms.basis().is_some() {
             return self.by_panels(level, x, self.outputs(), |panel| self.values(panel));
         }

@@ -9,7 +9,7 @@ use crate::prepare::scaling::{Scale, Scaling};
 use crate::prepare::training::Training;
 use crate::solvers::least_squares::{Accuracy, Gram, Precision, Problem, Solution, Terms};
 
-/// With at most this many products to sum, exact sums take well under a millisecond.
+/// With at most this many products to sum, exact sums take under a millisecond.
 const FEW_PRODUCTS: usize = 1 << 22;
 
 /// One least-squares problem on the training rows, and on any that came before them.

@@ -6,7 +6,8 @@ use crate::base::error::Result;
 use crate::base::matrix::{Matrix, MatrixView};
 use crate::numeric::double::{Double, DoubleMatrix};
 use crate::numeric::polynomial::Expansion;
-use crate::numeric::products::{add_exact_products, add_products};
+use crate::numeric::prefetch::Prefetch;
+use crate::numeric::products::{add_exact_products, add_products_fetching};
 use fearless_simd::{Level, dispatch};
 
 /// How a block's products are summed. Totals over blocks always keep 32 digits.
@@ -78,7 +79,7 @@ impl Gram {
         let mut panel = terms.panel(level, x, Some(y), &self.origin);
         roots.iter().for_each(|roots| panel.scale_rows(roots));
         (1..self.size()).for_each(|j| self.rounded[j] -= self.sums.high[(j, j)]);
-        add_products(&panel, &mut self.sums);
+        add_products_fetching(&panel, &mut self.sums, Prefetch::after(x.as_row_major()));
         (1..self.size()).for_each(|j| self.rounded[j] += self.sums.high[(j, j)]);
     }
 
