@@ -61,7 +61,7 @@ def test_inference_is_statsmodels(table, weighted, cov_type):
     weights = 0.5 + np.arange(len(y)) % 4 if weighted else None
     ours = kernfit.LinearRegression(cov_type=cov_type).fit(X, y, weights)
     theirs = sm.WLS(y, design(X), 1.0 if weights is None else weights).fit(
-        method="qr", cov_type="HC3" if cov_type == "hc3" else "nonrobust", use_t=True
+        cov_type="HC3" if cov_type == "hc3" else "nonrobust", use_t=True
     )
     found, (lower, upper) = ours.coefficients(), theirs.conf_int().T
     expected = {"estimate": theirs.params, "std_error": theirs.bse, "t": theirs.tvalues}
@@ -117,7 +117,9 @@ def test_tails_hold_at_any_degrees_of_freedom(count):
         reach = (found["upper"] - found["estimate"]) / found["std_error"]
         assert_allclose(reach, stats.t.ppf(0.995, freedom), rtol=1e-8)
         tail = stats.f.sf(model.summary()["metrics"]["f_statistic"], 2, freedom)
-        assert_allclose(model.summary()["metrics"]["f_p_value"], tail, rtol=1e-8 if count < 1e8 else 1e-5)
+        assert_allclose(
+            model.summary()["metrics"]["f_p_value"], tail, rtol=1e-8 if count < 1e8 else 1e-5
+        )
 
 
 @pytest.mark.parametrize("fit_intercept", [True, False])

@@ -78,6 +78,10 @@ fn multiply_in_tiles<S: Simd, const N: usize>(
             let mut tile = [[splat(simd, 0.0); 4]; N];
             for step in 0..height / lanes {
                 upcoming.step();
+                // With few columns, there are more lines to fetch than steps.
+                if panel.cols() < 24 {
+                    upcoming.step();
+                }
                 let (a, b) =
                     (vectors(simd, left, step * lanes), vectors(simd, right, step * lanes));
                 for (row, a) in tile.iter_mut().zip(a) {

@@ -407,10 +407,14 @@ impl<'a> Training<'a> {
 fn task_rows(rows: usize, width: usize) -> usize {
     let width = width.max(1);
     let most_tasks = ((1 << 22) / (width * width)).clamp(2, 64);
-    rows.div_ceil(most_tasks).max((1 << 16) / width).next_multiple_of(block_rows(width))
+    let repays_its_state = (40 * width).min(rows.div_ceil(4));
+    rows.div_ceil(most_tasks)
+        .max((1 << 16) / width)
+        .max(repays_its_state)
+        .next_multiple_of(block_rows(width))
 }
 
 /// The rows in a block of `width` columns, so that it stays in a core's own cache.
 pub fn block_rows(width: usize) -> usize {
-    (16_384 / width.max(1)).clamp(128, 2048) / 64 * 64
+    (16_384 / width.max(1)).clamp(256, 2048) / 64 * 64
 }

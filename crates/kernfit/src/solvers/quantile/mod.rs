@@ -60,7 +60,7 @@ impl Rows {
 
 impl Search<'_> {
     fn guess(&self, rows: &Rows) -> Result<Guess> {
-        let (sampled, rank) = ((rows.count() / THINNING) as f64, rows.rank() as f64);
+        let (sampled, rank) = ((rows.count() / THINNING) as f64, rows.rank().max(1) as f64);
         // A sample's plane is off by about this many rows' worth, give or take three deviations.
         let spread = (self.quantile * (1.0 - self.quantile)).sqrt().max(0.15);
         let share = 5.0 * spread * (rank / sampled).sqrt();

@@ -52,6 +52,12 @@ fn a_flat_optimum_gives_its_middle() {
 }
 
 #[test]
+fn columns_of_zeros_with_no_intercept_predict_zero() {
+    let rows = Rows { x: Matrix::zeros(40, 2), ..Rows::random(40, 2, 1.0, 8) };
+    assert_eq!(rows.fitted(&rows.fit(&QuantileRegressor::new().fit_intercept(false))), [0.0; 40]);
+}
+
+#[test]
 fn predictions_never_cross() {
     let mut rows = Rows::random(300, 1, 1.0, 1);
     (0..300).for_each(|i| rows.y[i] *= 3.0 + rows.x[(i, 0)]);
