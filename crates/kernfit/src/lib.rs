@@ -75,8 +75,8 @@ pub use prepare::sieve::RowCounts;
 pub use summary::Summary;
 
 pub use models::constant::ConstantRegressor;
-pub use models::gp::GaussianProcessRegressor;
 pub use models::descent::{GradientDescentRegressor, LearningRate};
+pub use models::gp::GaussianProcessRegressor;
 pub use models::kernel::{KernelRegression, SmoothingKernel};
 pub use models::kernel_pca::KernelPCA;
 pub use models::kernel_ridge::KernelRidge;

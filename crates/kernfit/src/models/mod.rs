@@ -1,8 +1,8 @@
 //! Layer 7: the models, one file or folder each. None imports another.
 
 pub mod constant;
-pub mod gp;
 pub mod descent;
+pub mod gp;
 pub mod kernel;
 pub mod kernel_pca;
 pub mod kernel_ridge;

@@ -3,6 +3,7 @@
 pub mod eigen;
 pub mod kernel_system;
 pub mod descent;
+pub mod kernel_system;
 pub mod least_squares;
 pub mod linear_features;
 pub mod minimize;
