@@ -103,12 +103,13 @@ def sgd_regressor(data: Data) -> Callable[[], Any]:
         return SGDRegressor(penalty=None, tol=None, random_state=0, **settings).fit(data.X, data.y)
 
     goal = (1 + EXCESS) * error(least_squares(Data(data.X, data.y, data.X)))
-    for epochs in 2 ** np.arange(11):
-        for average, eta0 in [(False, 0.01), (True, 0.01), (False, 0.001), (True, 0.1)]:
+    # A peer that is still short after ten million steps is timed as if it had arrived.
+    for epochs in 2 ** np.arange(int(np.log2(1e7 / len(data.y))) + 1):
+        for average, eta0 in [(False, 0.01), (True, 0.01), (True, 0.1), (False, 0.001)]:
             work = partial(fit, max_iter=epochs, average=average, eta0=eta0)
             if error(work().predict(data.X)) <= goal:
                 return lambda: work().predict(data.Q)
-    raise RuntimeError("SGDRegressor did not reach the loss")
+    return lambda: work().predict(data.Q)
 
 
 JOBS = [

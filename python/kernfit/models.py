@@ -8,6 +8,7 @@ from ._types import ByColumn, Values
 __all__ = [  # noqa: RUF022, RUF100
     "ConstantRegressor",
     "GaussianProcessRegressor",
+    "GradientDescentRegressor",
     "KNeighborsClassifier",
     "KNeighborsRegressor",
     "KernelPCA",
@@ -478,6 +479,120 @@ class QuantileRegressor(_capabilities.Coefficients, _tasks.Regressor):
         memory_limit: int | str | None = None,
     ) -> None:
         self.quantile = quantile
+        self.fit_intercept = fit_intercept
+        self.missing = missing
+        self.categorical = categorical
+        self.ordinal = ordinal
+        self.weight_type = weight_type
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.memory_limit = memory_limit
+
+
+class GradientDescentRegressor(_capabilities.Coefficients, _capabilities.PartialFit, _tasks.Regressor):
+    """Fits a line or plane by batch, mini-batch or stochastic gradient descent.
+
+    It standardises the columns and the target itself, uses momentum, and stops when the
+    gradient shows that it is at the optimum. The linear and quantile models reach the same
+    answers exactly.
+
+    Parameters
+    ----------
+    loss : "squared" or "absolute", default="squared"
+        The error to make least: squared aims at the mean, and absolute at the median.
+    learning_rate : "auto" or a number (above 0), default="auto"
+        The step on standardised columns, for half the mean squared error. For the absolute
+        error it is only the first step, and adapts.
+    batch_size : a whole number (at least 1), default=None
+        The rows in each step: 1 for stochastic descent. Without it, every step uses all the
+        rows.
+    max_iter : a whole number (at least 1), default=20000
+        The most iterations, each worth one pass over the rows.
+    tol : a number (above 0), default=1e-06
+        When to stop: the gradient's length relative to the root mean squared error, or for the
+        absolute error, roughly the share of it that could still be saved.
+    fit_intercept : true or false, default=True
+        Whether to fit a constant term. Without one the fit passes through zero.
+    missing : "impute", "drop" or "error", default="impute"
+        What to do with a missing number: use the column's mean and mark the row with an
+        indicator, drop the row, or stop with an error.
+    categorical : a list of columns, default=None
+        Columns to treat as categories even though they hold numeric codes, or text that seldom
+        repeats.
+    ordinal : a list of levels for each column, default=None
+        Categories that have an order: for each such column, its levels from lowest to highest.
+    weight_type : "precision" or "frequency", default="precision"
+        Whether weights give each row's precision, or count its repeats. Only standard errors
+        differ.
+    random_state : a whole number (at least 0), default=0
+        The seed for shuffling and sampling.
+    n_jobs : a whole number, default=None
+        The most threads to use. By default all cores, or a pool worker's share of them.
+    memory_limit : bytes, or a size such as "4GB", default=None
+        Refuse work that needs more memory. By default three quarters of the machine's.
+
+    Attributes
+    ----------
+    learning_rate_
+        The `learning_rate` that was used; it can be passed back.
+    coef_, intercept_
+        The coefficients, in the columns' own units.
+    terms_ : list of str
+        The encoded columns, such as `size` and `town[Ely]`.
+    notes_ : list of str
+        What the fit had to say.
+    metrics_ : dict
+        Figures about the error that the fit itself gave.
+    n_features_in_, feature_names_in_
+        The training table's width, and its names if any.
+
+    Examples
+    --------
+    >>> import kernfit, numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(60, 2))
+    >>> y = np.sin(X[:, 0]) + X[:, 1]
+    >>> model = kernfit.GradientDescentRegressor().fit(X, y)
+    >>> model.predict([[0.5, 1.0], [2.0, 0.0]]).shape
+    (2,)
+    """
+
+    _name = "descent"
+    _defaults: ClassVar[dict[str, Any]] = {
+        "loss": "squared",
+        "learning_rate": "auto",
+        "batch_size": None,
+        "max_iter": 20000,
+        "tol": 1e-06,
+        "fit_intercept": True,
+        "missing": "impute",
+        "categorical": None,
+        "ordinal": None,
+        "weight_type": "precision",
+        "random_state": 0,
+    }
+
+    def __init__(
+        self,
+        loss: Literal["squared", "absolute"] = "squared",
+        *,
+        learning_rate: Literal["auto"] | float = "auto",
+        batch_size: int | None = None,
+        max_iter: int = 20000,
+        tol: float = 1e-06,
+        fit_intercept: bool = True,
+        missing: Literal["impute", "drop", "error"] = "impute",
+        categorical: Values[str | float] | None = None,
+        ordinal: ByColumn[Values[str | float]] | None = None,
+        weight_type: Literal["precision", "frequency"] = "precision",
+        random_state: int = 0,
+        n_jobs: int | None = None,
+        memory_limit: int | str | None = None,
+    ) -> None:
+        self.loss = loss
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.max_iter = max_iter
+        self.tol = tol
         self.fit_intercept = fit_intercept
         self.missing = missing
         self.categorical = categorical

@@ -29,7 +29,8 @@ impl LeastSquares<'_> {
             return self.sum(Precision::Exact);
         }
         let gram = self.sum(Precision::Plain)?;
-        if few(gram.rows) { self.sum(Precision::Exact) } else { Ok(gram) }
+        // A stream's length is known only now, and only a very short one is worth reading again.
+        if few(gram.rows.saturating_mul(4)) { self.sum(Precision::Exact) } else { Ok(gram) }
     }
 
     fn sum(&self, precision: Precision) -> Result<Gram> {
