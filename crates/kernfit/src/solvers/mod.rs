@@ -3,7 +3,6 @@
 pub mod descent;
 pub mod eigen;
 pub mod kernel_system;
-pub mod kernel_system;
 pub mod least_squares;
 pub mod linear_features;
 pub mod minimize;
