@@ -34,6 +34,14 @@ pub(crate) struct Errors {
 }
 
 impl Errors {
+    pub fn of(outcomes: &[Outcome]) -> Self {
+        let mut errors = Self::default();
+        outcomes
+            .iter()
+            .for_each(|outcome| errors.absorb(outcome.error, outcome.truth, outcome.weight));
+        errors
+    }
+
     pub fn absorb(&mut self, error: f64, target: f64, weight: f64) {
         self.merge(&Self {
             squared: weight * error * error,
@@ -65,48 +73,65 @@ impl Errors {
     }
 }
 
-/// The errors of a model over batches of rows.
-#[derive(Debug, Default)]
-pub(crate) struct Scorer {
-    pub errors: Vec<Errors>,
-    counts: RowCounts,
-    notes: Vec<Note>,
+/// How one target of one row was predicted.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Outcome {
+    pub row: usize,
+    /// The target less its prediction; for a classifier, 1 if the class is wrong.
+    pub error: f64,
+    /// The target; for a classifier, 0.
+    pub truth: f64,
+    pub weight: f64,
 }
 
-impl Scorer {
-    pub fn absorb(&mut self, model: &Model, batch: &Dataset<'_>, context: &Context) -> Result<()> {
-        let schema = model.schema();
-        let bound = BoundBatch::new(batch, schema)?;
-        let mut rows = Vec::new();
-        bound.sift(
-            0..batch.rows(),
-            schema.features.missing == Missing::Drop,
-            &mut rows,
-            &mut self.counts,
-        )?;
-        let predictions = model.compute(Quantity::Prediction, batch.features(), context)?;
-        self.errors.resize(schema.targets.fields.len(), Errors::default());
-        for (target, errors) in self.errors.iter_mut().enumerate() {
-            // A class that training never saw is no fault in the data, only a sure miss.
-            let classify = schema.classes().is_some();
-            if !classify {
-                bound.y.check_cells(target, &rows)?;
-            }
-            let output = model.predictor().scored_output(target);
-            for &row in &rows {
-                let (truth, predicted) =
-                    (bound.y.value(target, row), predictions.values[(row, output)]);
-                let (error, truth) = if classify {
-                    (f64::from(truth != predicted), 0.0)
-                } else {
-                    (predicted - truth, truth)
-                };
-                errors.absorb(error, truth, bound.weights().map_or(1.0, |weights| weights[row]));
-            }
+/// For each target, how the usable rows of `batch` were predicted.
+pub(crate) fn outcomes(
+    model: &Model,
+    batch: &Dataset<'_>,
+    context: &Context,
+) -> Result<Vec<Vec<Outcome>>> {
+    let mut targets = vec![Vec::new(); model.schema().targets.fields.len()];
+    visit_outcomes(model, batch, context, |target, outcome| targets[target].push(outcome))?;
+    Ok(targets)
+}
+
+/// Predicts `batch`, and shows `visit` the outcome for each target of each usable row.
+fn visit_outcomes(
+    model: &Model,
+    batch: &Dataset<'_>,
+    context: &Context,
+    mut visit: impl FnMut(usize, Outcome),
+) -> Result<(RowCounts, Vec<Note>)> {
+    let schema = model.schema();
+    let bound = BoundBatch::new(batch, schema)?;
+    let (mut rows, mut counts) = (Vec::new(), RowCounts::default());
+    bound.sift(
+        0..batch.rows(),
+        schema.features.missing == Missing::Drop,
+        &mut rows,
+        &mut counts,
+    )?;
+    let predictions = model.compute(Quantity::Prediction, batch.features(), context)?;
+    for target in 0..schema.targets.fields.len() {
+        // A class that training never saw is no fault in the data, only a sure miss.
+        let classify = schema.classes().is_some();
+        if !classify {
+            bound.y.check_cells(target, &rows)?;
         }
-        self.notes.extend(predictions.notes);
-        Ok(())
+        let output = model.predictor().scored_output(target);
+        for &row in &rows {
+            let (truth, predicted) =
+                (bound.y.value(target, row), predictions.values[(row, output)]);
+            let (error, truth) = if classify {
+                (f64::from(truth != predicted), 0.0)
+            } else {
+                (truth - predicted, truth)
+            };
+            let weight = bound.weights().map_or(1.0, |weights| weights[row]);
+            visit(target, Outcome { row, error, truth, weight });
+        }
     }
+    Ok((counts, predictions.notes))
 }
 
 impl Model {
@@ -119,9 +144,16 @@ impl Model {
                 format!("the {} model has no target to score", self.name()),
             ));
         }
-        let mut scorer = Scorer::default();
-        data.scan(&mut |batch| scorer.absorb(self, batch, context))?;
-        let Scorer { errors, counts, mut notes } = scorer;
+        let mut errors = vec![Errors::default(); self.schema().targets.fields.len()];
+        let (mut counts, mut notes) = (RowCounts::default(), Vec::new());
+        data.scan(&mut |batch| {
+            let (scored, remarks) = visit_outcomes(self, batch, context, |target, outcome| {
+                errors[target].absorb(outcome.error, outcome.truth, outcome.weight);
+            })?;
+            counts.merge(&scored);
+            notes.extend(remarks);
+            Ok(())
+        })?;
         counts.check_some_used(self.schema())?;
         if counts.no_target > 0 {
             notes.push(Note::new(
@@ -131,4 +163,18 @@ impl Model {
         }
         Ok(Score { metrics: Errors::metrics(&errors, task), rows: counts, notes })
     }
+}
+
+/// The standard error of the RMSE, or of the accuracy, of `outcomes` that are independent.
+pub(crate) fn standard_error(outcomes: &[Outcome], task: Task) -> f64 {
+    let Errors { squared, target: Moments { weight, .. }, .. } = Errors::of(outcomes);
+    let mean = squared / weight;
+    if mean == 0.0 {
+        return 0.0;
+    }
+    // In units of the mean, since a fourth power could overflow.
+    let departure = |o: &Outcome| (o.weight / weight * (o.error * o.error / mean - 1.0)).powi(2);
+    let rows = outcomes.len() as f64;
+    let relative = (outcomes.iter().map(departure).sum::<f64>() * rows / (rows - 1.0)).sqrt();
+    if task == Task::Classification { relative * mean } else { relative * mean.sqrt() / 2.0 }
 }

@@ -1,19 +1,18 @@
 //! The honest error: each fold is predicted by a model whose encoding, scaling and tuning never saw it.
 
-use super::folds::{Fold, Split};
-use super::score::{Errors, Scorer};
+use super::folds::Split;
+use super::trial::{Results, Trial, sample_rows};
 use crate::base::context::Context;
 use crate::base::dataset::Dataset;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::notes::{Note, NoteKind};
 use crate::base::text::grouped;
-use crate::estimator::declaration::Task;
+use crate::estimator::declaration::{Capability, Task};
 use crate::estimator::learner::Estimator;
-use crate::estimator::metrics::Metrics;
 use crate::estimator::model::Model;
-use crate::numeric::moments::Moments;
-use crate::prepare::options::Common;
-use crate::prepare::training::{Block, Training};
+
+/// On fewer residuals than this, a model's own formula gives better intervals than they would.
+const FORMULA_ROWS: usize = 100;
 
 /// How the out-of-sample error is measured.
 #[derive(Debug, Clone)]
@@ -24,24 +23,44 @@ pub struct Validation<'a> {
     pub split: Split<'a>,
     /// A larger table is measured on a random sample of this many rows.
     pub max_rows: usize,
+    /// A model that is slow to fit runs no more folds once this many rows have been scored.
+    pub enough_rows: usize,
+    /// Whether to calibrate a regressor's prediction intervals on the residuals.
+    pub calibrate: bool,
 }
 
 impl Default for Validation<'_> {
     fn default() -> Self {
-        Self { folds: 5, split: Split::Shuffled, max_rows: 50_000 }
+        Self {
+            folds: 5,
+            split: Split::Shuffled,
+            max_rows: 50_000,
+            enough_rows: 8000,
+            calibrate: true,
+        }
     }
 }
 
-/// Measures the error of `model`, which `estimator` fitted on `data`, and returns it with these
-/// [`metrics`](Model::metrics):
+impl Validation<'_> {
+    pub(crate) fn check(&self, data: &Dataset<'_>) -> Result<()> {
+        if self.folds < 2 {
+            return Err(Error::parameter(format!("`folds` cannot be {}", self.folds))
+                .with_help("give 2 or more"));
+        }
+        self.split.check(data.features())
+    }
+}
+
+/// Measures the error of `model`, which `estimator` fitted on `data`, and returns it with calibrated
+/// [intervals](Model::predict_interval) and these [`metrics`](Model::metrics):
 ///
 /// | Name | Meaning |
 /// |---|---|
 /// | `rmse`, `mae`, `r2` | On the training rows, which flatters the model |
 /// | `cv_rmse`, `cv_mae`, `cv_r2` | Out of sample |
-/// | `cv_rmse_se` | The standard error of `cv_rmse`, from its spread over the folds |
+/// | `cv_rmse_se` | The standard error of `cv_rmse` |
 /// | `baseline_rmse` | Of predicting the mean, on the same folds |
-/// | `cv_rows`, `cv_folds` | The rows and folds behind those |
+/// | `cv_rows`, `cv_folds` | The rows and folds that were scored |
 ///
 /// A classifier has `accuracy` in place of `rmse`, and its baseline predicts the commonest class. If
 /// the folds cannot be fitted, for too few rows say, a note takes the place of their figures.
@@ -66,135 +85,135 @@ pub fn assess(
     if model.declaration().task == Task::Transformation {
         return Ok(model);
     }
-    let trial = Trial::new(&model, data, validation, context)?;
-    let training_rows = if model.predictor().is_cheap_per_row() { data } else { &trial.sample };
-    let mut metrics = model.score(training_rows, context)?.metrics;
-    let note = match trial.run(estimator, context) {
-        Ok(measured) => {
-            metrics.extend(measured);
-            (model.rows().used > validation.max_rows).then(|| {
-                let rows = grouped(trial.sample.rows());
-                format!("the error was measured on a sample of {rows} rows; fitted on all of them, the model may do better")
-            })
+    validation.check(data)?;
+    let (schema, seed) = (model.schema(), model.seed());
+    let held_out =
+        model.predictor().held_out().filter(|_| matches!(validation.split, Split::Shuffled));
+    if let Some(held_out) = held_out {
+        let (trial, folds) = (
+            Trial::of_rows(schema, data, &held_out.rows, validation, seed, context)?,
+            held_out.folds,
+        );
+        if let Ok(results) = trial.adopt(held_out) {
+            let mut model = conclude(model, data, &trial, Ok(results), validation, context)?;
+            model.record_mut().metrics.set("cv_folds", folds);
+            return Ok(model);
+        }
+    }
+    let trial = Trial::new(schema, data, validation, seed, context)?;
+    let enough =
+        if model.predictor().is_cheap_per_row() { usize::MAX } else { validation.enough_rows };
+    let results = trial.run(estimator, trial.folds_for(enough), context);
+    let note = sampling_note(&trial, model.rows().used).filter(|_| results.is_ok());
+    model.record_mut().notes.extend(note);
+    conclude(model, data, &trial, results, validation, context)
+}
+
+/// Gives `model`, which was fitted on `data`, the figures and the intervals that `results` support.
+pub(crate) fn conclude(
+    mut model: Model,
+    data: &Dataset<'_>,
+    trial: &Trial,
+    results: Result<Results>,
+    validation: &Validation<'_>,
+    context: &Context,
+) -> Result<Model> {
+    let mut metrics = if model.predictor().is_cheap_per_row() || data.rows() <= validation.max_rows
+    {
+        model.score(data, context)?.metrics
+    } else {
+        let rows = sample_rows(
+            model.schema(),
+            data,
+            validation.enough_rows.max(1),
+            model.seed(),
+            context,
+        )?;
+        model.score(&data.select_rows(&rows), context)?.metrics
+    };
+    match results {
+        Ok(results) => {
+            metrics.extend(trial.metrics(&results));
+            let declaration = model.declaration();
+            let fewest = if declaration.offers(Capability::Interval) { FORMULA_ROWS } else { 2 };
+            if validation.calibrate
+                && declaration.task == Task::Regression
+                && results.rows() >= fewest
+            {
+                context.stage("calibrating the intervals");
+                model.set_calibration(trial.calibration(&model, &results, context)?);
+            }
         }
         Err(error) if error.kind() == ErrorKind::Cancelled => return Err(error),
-        Err(error) => {
-            Some(format!("the out-of-sample error could not be measured: {}", error.message()))
-        }
-    };
-    let record = model.record_mut();
-    record.metrics = metrics;
-    record.notes.extend(note.map(|message| Note::new(NoteKind::Approximation, message)));
+        Err(error) => model.record_mut().notes.push(Note::new(
+            NoteKind::Approximation,
+            format!("the out-of-sample error could not be measured: {}", error.message()),
+        )),
+    }
+    model.record_mut().metrics = metrics;
     Ok(model)
 }
 
-/// Usable rows, at most as many as are allowed, divided into folds.
-pub(crate) struct Trial {
-    sample: Dataset<'static>,
-    folds: Vec<Fold>,
-    baseline: Vec<Errors>,
+/// What to say if `trial` holds only a sample of the `usable` rows.
+pub(crate) fn sampling_note(trial: &Trial, usable: usize) -> Option<Note> {
+    (trial.sample.rows() < usable).then(|| {
+        let rows = grouped(trial.sample.rows());
+        Note::new(
+            NoteKind::Approximation,
+            format!("the error was measured on a sample of {rows} rows; fitted on all of them, the model may do better"),
+        )
+    })
 }
 
-impl Trial {
-    /// `model` was fitted on `data`, and tells which rows are usable and which are copies.
-    pub fn new(
-        model: &Model,
-        data: &Dataset<'_>,
-        validation: &Validation<'_>,
-        context: &Context,
-    ) -> Result<Self> {
-        if validation.folds < 2 {
-            return Err(Error::parameter(format!("`folds` cannot be {}", validation.folds))
-                .with_help("give 2 or more"));
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::archive::Archive;
+    use crate::base::matrix::{Matrix, MatrixView};
+    use crate::base::notes::Tally;
+    use crate::estimator::held_out::HeldOut;
+    use crate::estimator::predictor::{Dimensions, Predictor};
+    use crate::models::constant::ConstantRegressor;
+    use std::sync::Arc;
+
+    /// Predicts 0, and claims to have missed each held-out row by 3.
+    #[derive(Debug)]
+    struct Prepared(HeldOut);
+
+    impl Predictor for Prepared {
+        fn predict(&self, x: MatrixView<'_>, _: &Context, _: &mut Tally) -> Result<Matrix> {
+            Ok(Matrix::zeros(x.rows(), 1))
         }
-        validation.split.check(data.features())?;
-        let seed =
-            model.parameters().get("random_state").and_then(|seed| seed.as_u64()).unwrap_or(0);
-        let options = Common::default();
-        let mut chosen = Training::new(data, model.schema(), &options, context).usable_rows()?;
-        if chosen.len() > validation.max_rows {
-            chosen = fastrand::Rng::with_seed(seed).choose_multiple(chosen, validation.max_rows);
-            chosen.sort_unstable();
+
+        fn held_out(&self) -> Option<&HeldOut> {
+            Some(&self.0)
         }
-        let sample = data.select_rows(&chosen);
-        let rows = Training::new(&sample, model.schema(), &options, context).rows()?;
-        let folds = validation.split.folds(rows.block(), &chosen, validation.folds, seed);
-        let baseline = baseline_errors(rows.block(), &folds, model.declaration().task);
-        drop(rows);
-        Ok(Self { sample, folds, baseline })
+
+        fn save(&self, _: &mut Archive) {}
+
+        fn load(_: &mut Archive, _: Dimensions) -> Result<Self> {
+            unreachable!("it is never saved")
+        }
     }
 
-    pub fn run(&self, estimator: &dyn Estimator, context: &Context) -> Result<Metrics> {
-        if self.folds.is_empty() {
-            return Err(Error::data(
-                "there are too few distinct rows, groups or times to hold any out",
-            ));
-        }
-        let task = estimator.declaration().task;
-        let headline = if task == Task::Classification { "accuracy" } else { "rmse" };
-        let mut total = vec![Errors::default(); self.baseline.len()];
-        let mut spread = Moments::default();
-        for (number, fold) in self.folds.iter().enumerate() {
-            let context = &context.within_stage(&format!(
-                "measuring the error, fold {} of {}",
-                number + 1,
-                self.folds.len()
-            ));
-            let model = estimator
-                .fit_with(&self.sample.select_rows(&fold.train), context)
-                .map_err(|error| error.within("in a fold"))?;
-            let mut scorer = Scorer::default();
-            scorer.absorb(&model, &self.sample.select_rows(&fold.test), context)?;
-            total.iter_mut().zip(&scorer.errors).for_each(|(total, errors)| total.merge(errors));
-            if let Some(figure) = Errors::metrics(&scorer.errors, task).get(headline) {
-                spread.merge(&Moments::of_value(figure, 1.0));
-            }
-        }
-        let mut metrics = Metrics::default();
-        Errors::metrics(&total, task)
-            .iter()
-            .for_each(|(name, value)| metrics.set(&format!("cv_{name}"), value));
-        metrics
-            .set(&format!("cv_{headline}_se"), spread.deviation() / (spread.weight - 1.0).sqrt());
-        metrics.set(
-            &format!("baseline_{headline}"),
-            Errors::metrics(&self.baseline, task).get(headline),
+    #[test]
+    fn predictions_that_a_fit_held_out_take_the_place_of_folds() {
+        let values: Vec<f64> = (-100..100).map(f64::from).collect();
+        let (data, estimator) = (Dataset::new(&values, &values).unwrap(), ConstantRegressor::new());
+        let rows: Vec<usize> = (0..200).step_by(2).collect();
+        let predictions = Matrix::from_fn(100, 1, |i, _| values[rows[i]] + [-3.0, 3.0][i % 2]);
+        let predictor = Arc::new(Prepared(HeldOut { rows, predictions, folds: 7 }));
+        let fitted = estimator.fit_with(&data, &Context::new()).unwrap();
+        let model = Model::new(
+            fitted.declaration(),
+            fitted.schema().clone(),
+            fitted.record().clone(),
+            predictor,
         );
-        metrics.set("cv_rows", self.sample.rows());
-        metrics.set("cv_folds", self.folds.len());
-        Ok(metrics)
+        let model =
+            assess(model, &estimator, &data, &Validation::default(), &Context::new()).unwrap();
+        let figures = ["cv_rmse", "cv_rows", "cv_folds"].map(|name| model.metrics().get(name));
+        assert_eq!(figures, [3.0, 100.0, 7.0].map(Some));
+        assert_eq!(*model.predict_interval(&[5.0], 0.9).unwrap(), [-3.0, 3.0]);
     }
-}
-
-/// The errors of predicting, in each fold, the mean or the commonest class of its training rows.
-fn baseline_errors(block: Block<'_>, folds: &[Fold], task: Task) -> Vec<Errors> {
-    let mut errors =
-        vec![Errors::default(); if task == Task::Classification { 1 } else { block.y.cols() }];
-    for fold in folds {
-        let mut columns = vec![Moments::default(); block.y.cols()];
-        for (j, column) in columns.iter_mut().enumerate() {
-            fold.train.iter().for_each(|&row| {
-                column.merge(&Moments::of_value(block.y.get(row, j), block.weight(row)))
-            });
-        }
-        let commonest = (0..columns.len())
-            .rev()
-            .max_by(|&a, &b| columns[a].mean().total_cmp(&columns[b].mean()))
-            .unwrap_or(0);
-        for (j, errors) in errors.iter_mut().enumerate() {
-            let (j, predicted) = if task == Task::Classification {
-                (commonest, 1.0)
-            } else {
-                (j, columns[j].mean())
-            };
-            fold.test.iter().for_each(|&row| {
-                errors.absorb(
-                    predicted - block.y.get(row, j),
-                    block.y.get(row, j),
-                    block.weight(row),
-                )
-            });
-        }
-    }
-    errors
 }

@@ -32,6 +32,11 @@ pub trait Estimator: Debug + Send + Sync {
 
     /// Goes on fitting `earlier`, a model of this kind, on more rows.
     fn partial_fit(&self, earlier: &Model, data: &dyn Source, context: &Context) -> Result<Model>;
+
+    /// Cheaper settings that predict about as well, to be fitted in its place on each fold.
+    fn for_folds(&self) -> Option<Box<dyn Estimator>> {
+        None
+    }
 }
 
 /// A fitted predictor, and what its fit has to report.
@@ -70,6 +75,11 @@ pub(crate) trait Learner {
     /// Parameters are within their declared limits. Errors from `training` must be passed on as they
     /// are: the first missing cell in a table assumed complete makes the fit start again.
     fn learn(&self, training: &Training<'_>) -> Result<Learned<Self::Fitted>>;
+
+    /// See [`Estimator::for_folds`].
+    fn stand_in(&self) -> Option<Box<dyn Estimator>> {
+        None
+    }
 
     /// Goes on from `earlier` with more rows, encoded as its own were.
     fn resume(
@@ -307,6 +317,10 @@ macro_rules! declare_estimator {
                 ) -> error::Result<Model> {
                     let fit = Fit { estimator: self, options: &self.common, source, context };
                     fit.run(Self::CODING, &|training| self.learn(training).map(erased))
+                }
+
+                fn for_folds(&self) -> Option<Box<dyn Estimator>> {
+                    self.stand_in()
                 }
 
                 fn partial_fit(

@@ -3,10 +3,12 @@
 //! holds the schema of its columns and a [`Predictor`](predictor::Predictor).
 
 pub mod bandwidth;
+pub mod calibration;
 pub mod declaration;
 pub mod explanation;
 pub mod kernel_options;
 pub mod kernel_system;
+pub mod held_out;
 pub mod learner;
 pub mod linear;
 pub mod loss;

@@ -1,5 +1,6 @@
 //! A fitted model, and what it remembers of its fit.
 
+use super::calibration::Calibration;
 use super::declaration::{Declaration, Task};
 use super::metrics::Metrics;
 use super::parameter::Parameters;
@@ -66,6 +67,7 @@ pub struct Model {
     schema: Schema,
     record: Record,
     predictor: Arc<dyn Predictor>,
+    calibration: Option<Arc<Calibration>>,
 }
 
 /// Rebuilds the predictor of one kind of model.
@@ -78,7 +80,7 @@ impl Model {
         record: Record,
         predictor: Arc<dyn Predictor>,
     ) -> Self {
-        Self { declaration, schema, record, predictor }
+        Self { declaration, schema, record, predictor, calibration: None }
     }
 
     /// The model's name in the shell, such as `knn`.
@@ -150,6 +152,12 @@ impl Model {
         metrics
     }
 
+    /// Whether its prediction intervals come from out-of-sample residuals, as after
+    /// [`assess`](crate::assess), and not from a formula.
+    pub fn is_calibrated(&self) -> bool {
+        self.calibration.is_some()
+    }
+
     /// The scores that tuning saw, if anything was tuned.
     pub fn tuning_curve(&self) -> Option<&TuningCurve> {
         self.record.tuning.as_ref()
@@ -192,6 +200,19 @@ impl Model {
         &mut self.record
     }
 
+    pub(crate) fn calibration(&self) -> Option<&Calibration> {
+        self.calibration.as_deref()
+    }
+
+    pub(crate) fn set_calibration(&mut self, calibration: Calibration) {
+        self.calibration = Some(Arc::new(calibration));
+    }
+
+    /// The seed for shuffling and sampling.
+    pub(crate) fn seed(&self) -> u64 {
+        self.parameters().get("random_state").and_then(|seed| seed.as_u64()).unwrap_or(0)
+    }
+
     pub(crate) fn predictor(&self) -> &dyn Predictor {
         &*self.predictor
     }
@@ -207,6 +228,7 @@ impl Model {
         archive.put("model", &self.name());
         archive.put("schema", &self.schema);
         archive.put("record", &self.record);
+        self.calibration().inspect(|calibration| archive.put("calibration", calibration));
         archive.put_nested("fitted", fitted);
         archive
     }
@@ -233,7 +255,9 @@ impl Model {
             "record",
         )?;
         let predictor = load(&mut archive.take_nested("fitted")?, dimensions)?;
-        Ok(Self { declaration, schema, record, predictor })
+        let calibration = Calibration::load(&mut archive, dimensions)?.map(Arc::new);
+        require(calibration.is_none() || task == Task::Regression, "calibration")?;
+        Ok(Self { calibration, ..Self::new(declaration, schema, record, predictor) })
     }
 }
 

@@ -1,5 +1,6 @@
 //! From raw rows to predictions: encode a batch, ask the predictor, put the answers in order.
 
+use super::declaration::Capability;
 use super::explanation::Explanation;
 use super::model::Model;
 use super::predictor::Quantity;
@@ -59,7 +60,7 @@ impl Model {
     }
 
     /// The lower and upper ends, for each row, of an interval that holds a new observation with
-    /// probability `level`.
+    /// probability `level`. A model with no formula for it must first be [assessed](crate::assess).
     pub fn predict_interval<'a>(
         &self,
         features: impl Into<Table<'a>>,
@@ -75,7 +76,9 @@ impl Model {
         features: &Table<'_>,
         context: &Context,
     ) -> Result<Predictions> {
-        if let Quantity::Interval(level) | Quantity::MeanInterval(level) = quantity
+        if let Quantity::Interval(level)
+        | Quantity::FormulaInterval(level)
+        | Quantity::MeanInterval(level) = quantity
             && !(level > 0.0 && level < 1.0)
         {
             return Err(Error::parameter(format!("an interval's level cannot be {level}"))
@@ -86,6 +89,12 @@ impl Model {
                 Ok(best_classes(&self.predictor().predict(x, context, tally)?))
             }
             Quantity::Prediction => self.predictor().predict(x, context, tally),
+            Quantity::Interval(level) if let Some(calibration) = self.calibration() => {
+                calibration.intervals(self.predictor(), level, x, context, tally)
+            }
+            Quantity::FormulaInterval(level) if self.declaration().offers(Capability::Interval) => {
+                self.predictor().compute(Quantity::Interval(level), x, context, tally)
+            }
             _ => self.predictor().compute(quantity, x, context, tally),
         })
     }

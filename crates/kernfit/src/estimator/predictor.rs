@@ -1,6 +1,7 @@
 //! What a fitted model does, on encoded rows. [`Model`](super::model::Model) does the rest.
 
 use super::explanation::Parts;
+use super::held_out::HeldOut;
 use super::metrics::Metrics;
 use crate::base::archive::Archive;
 use crate::base::context::Context;
@@ -17,8 +18,11 @@ use std::fmt::Debug;
 pub enum Quantity {
     /// The prediction; for a classifier the index of the class, and for a transformer the new columns.
     Prediction,
-    /// The lower and upper ends of an interval that holds a new observation with this probability.
+    /// The lower and upper ends of an interval that holds a new observation with this probability:
+    /// calibrated if the model [is](crate::Model::is_calibrated), and otherwise by its formula.
     Interval(f64),
+    /// The same by the model's formula, even if it is calibrated.
+    FormulaInterval(f64),
     /// The lower and upper ends of a confidence interval for the mean, at this level.
     MeanInterval(f64),
     /// The standard deviation of the predicted mean, without the noise.
@@ -45,7 +49,14 @@ impl Quantity {
     pub(crate) fn unsupported(self) -> Error {
         let what = match self {
             Self::Prediction => "predictions",
-            Self::Interval(_) => "prediction intervals",
+            Self::Interval(_) => {
+                return Error::new(
+                    ErrorKind::Unsupported,
+                    "this model gives no prediction intervals: it has no formula for them, and was not calibrated",
+                )
+                .with_help("fit a regression model with `calibrate=True`");
+            }
+            Self::FormulaInterval(_) => "formula for its prediction intervals",
             Self::MeanInterval(_) => "intervals for the mean",
             Self::Deviation => "predictive deviations",
             Self::Probability => "probabilities",
@@ -157,6 +168,12 @@ pub trait Predictor: Any + Debug + Send + Sync {
         _output: usize,
         _level: f64,
     ) -> Option<Vec<Coefficient>> {
+        None
+    }
+
+    /// Honest predictions that a regressor's fit made anyway. With shuffled folds,
+    /// [`assess`](crate::assess) measures and calibrates on these and fits nothing. They need not be saved.
+    fn held_out(&self) -> Option<&HeldOut> {
         None
     }
 

@@ -2,6 +2,7 @@
 
 mod contract;
 mod encoding;
+mod intervals;
 mod kernel;
 mod kernel_pca;
 mod knn;
