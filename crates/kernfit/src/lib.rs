@@ -37,8 +37,11 @@ mod estimator;
 mod models;
 
 mod assess;
+mod explain;
+mod insight;
 
 pub mod catalogue;
+mod compare;
 mod model_file;
 mod summary;
 
@@ -53,6 +56,7 @@ pub use base::matrix::{Matrix, MatrixView};
 pub use base::notes::{Note, NoteKind};
 pub use base::table::{Categories, Column, ColumnKind, Origin, Row, Table};
 pub use base::text;
+pub use compare::{Comparison, Contest, Skipped, Standing, compare};
 pub use estimator::bandwidth::Bandwidth;
 pub use estimator::declaration::{Capability, Declaration, Task};
 pub use estimator::explanation::{Explanation, Influence, TermShare};
@@ -66,6 +70,9 @@ pub use estimator::parameter::{Limit, Parameter, Parameters, Shape};
 pub use estimator::predictions::Predictions;
 pub use estimator::predictor::{Attribute, Coefficient, Quantity};
 pub use estimator::tunable::{Tunable, TuningCurve};
+pub use explain::effect::Effect;
+pub use explain::importance::Importance;
+pub use insight::findings::{Finding, examine};
 pub use kernels::family::Kernel;
 pub use kernels::metric::Metric;
 pub use prepare::levels::is_free_text;

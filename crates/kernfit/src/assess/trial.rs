@@ -225,6 +225,36 @@ impl Trial {
         };
         model.record().targets.iter().enumerate().map(band).collect::<Result<_>>().map(Calibration)
     }
+
+    /// The same rows and folds, encoded as `schema` has it.
+    pub fn encode_for(&mut self, schema: &Schema, context: &Context) -> Result<()> {
+        let options = Common::default();
+        self.x =
+            Training::new(&self.sample, schema, &options, context).rows()?.block().x.to_matrix();
+        Ok(())
+    }
+
+    /// Whether the loss in `other` exceeds that in `best` by more than two standard errors of the
+    /// difference. Both are of the same folds.
+    pub fn clearly_beats(&self, best: &Results, other: &Results) -> bool {
+        let loss = |outcome: &Outcome| outcome.weight * outcome.error * outcome.error;
+        let mut differences = Moments::default();
+        for (best, other) in best.folds.iter().zip(&other.folds) {
+            let rows = (0..best[0].len().min(other[0].len())).map(|i| {
+                best.iter()
+                    .zip(other)
+                    .map(|(best, other)| loss(&other[i]) - loss(&best[i]))
+                    .sum::<f64>()
+            });
+            // Rows of one group or time go together, and count as one observation.
+            let observations: Vec<f64> =
+                if self.independent { rows.collect() } else { vec![rows.sum()] };
+            observations
+                .into_iter()
+                .for_each(|value| differences.merge(&Moments::of_value(value, 1.0)));
+        }
+        differences.mean() > 2.0 * differences.deviation() / (differences.weight - 1.0).sqrt()
+    }
 }
 
 impl Results {

@@ -5,10 +5,12 @@ use super::declaration::{Declaration, Task};
 use super::metrics::Metrics;
 use super::parameter::Parameters;
 use super::predictor::{Attribute, Coefficient, Dimensions, Predictor};
+use super::reach::Reach;
 use super::tunable::TuningCurve;
 use crate::base::archive::{Archive, require};
 use crate::base::error::Result;
-use crate::base::notes::Note;
+use crate::base::matrix::MatrixView;
+use crate::base::notes::{Note, Tally};
 use crate::base::table::ColumnKind;
 use crate::numeric::moments::Moments;
 use crate::prepare::levels::Levels;
@@ -16,7 +18,7 @@ use crate::prepare::schema::{Encoder, Schema};
 use crate::prepare::sieve::RowCounts;
 use serde::{Deserialize, Serialize};
 use std::any::Any;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// What a fit reported.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -68,6 +70,8 @@ pub struct Model {
     record: Record,
     predictor: Arc<dyn Predictor>,
     calibration: Option<Arc<Calibration>>,
+    /// Worked out from the record at the first prediction.
+    reach: OnceLock<Reach>,
 }
 
 /// Rebuilds the predictor of one kind of model.
@@ -80,7 +84,7 @@ impl Model {
         record: Record,
         predictor: Arc<dyn Predictor>,
     ) -> Self {
-        Self { declaration, schema, record, predictor, calibration: None }
+        Self { declaration, schema, record, predictor, calibration: None, reach: OnceLock::new() }
     }
 
     /// The model's name in the shell, such as `knn`.
@@ -206,6 +210,12 @@ impl Model {
 
     pub(crate) fn set_calibration(&mut self, calibration: Calibration) {
         self.calibration = Some(Arc::new(calibration));
+    }
+
+    /// Counts in `tally` the encoded rows that lie far outside the training data.
+    pub(crate) fn note_distant_rows(&self, x: MatrixView<'_>, tally: &mut Tally) {
+        let (encoder, columns) = (&self.schema.features, &self.record.columns);
+        self.reach.get_or_init(|| Reach::new(encoder, columns)).check(encoder, columns, x, tally);
     }
 
     /// The seed for shuffling and sampling.

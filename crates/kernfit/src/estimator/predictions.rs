@@ -214,7 +214,9 @@ impl Model {
             binding.retain_complete(&mut complete, false);
             selection = Selection::Listed(&complete);
         }
-        let values = answer(binding.encode(&selection, scratch, tally)?, tally)?;
+        let x = binding.encode(&selection, scratch, tally)?;
+        let values = answer(x, tally)?;
+        self.note_distant_rows(x, tally);
         if values.as_slice().iter().fold(false, |any, value| any | value.is_nan()) {
             let first = values.as_slice().iter().position(|value| value.is_nan()).unwrap_or(0)
                 / values.cols();
@@ -267,7 +269,7 @@ impl Stack {
 
 /// The index of each row's highest score. Scores equal but for rounding go to the first class, so
 /// that the order in which they were summed cannot matter.
-fn best_classes(scores: &Matrix) -> Matrix {
+pub(crate) fn best_classes(scores: &Matrix) -> Matrix {
     Matrix::from_fn(scores.rows(), 1, |i, _| {
         let best = scores.row(i).iter().copied().fold(f64::NEG_INFINITY, f64::max);
         scores

@@ -1,7 +1,10 @@
 //! Tests of the library through its public API, in one binary because linking is slow.
 
+mod comparing;
 mod contract;
 mod encoding;
+mod explaining;
+mod findings;
 mod intervals;
 mod kernel;
 mod kernel_pca;
