@@ -23,7 +23,7 @@ BASES = {"regression": "Regressor", "classification": "Classifier", "transformat
 OFFERS = {
     "Coefficients": ("`coef_`, `intercept_`, `coefficients()`", "the summary"),
     "Diagnostics": ("`diagnostics`", None),
-    "Interval": ("`predict_interval`", "`--interval`"),
+    "Interval": ("`predict_formula_interval`", "`--formula-interval`"),
     "MeanInterval": ("`predict_mean_interval`", "`--mean-interval`"),
     "Deviation": ("`predict(return_std=True)`", "`--std`"),
     "Samples": ("`sample_y`", None),
@@ -33,6 +33,16 @@ OFFERS = {
     "Neighbors": ("`kneighbors`", "`--neighbors`"),
     "PartialFit": ("`partial_fit`", None),
     "SeveralTargets": ("a 2-D `y`", "`--target` repeated"),
+}
+
+#: The parameter that regressors have in Python alone: the shell calibrates by default.
+CALIBRATE = {
+    "name": "calibrate",
+    "annotation": "bool",
+    "default": False,
+    "values": "True or False",
+    "help": "Whether a regressor also fits five folds, to measure its error on new rows and to "
+    "calibrate its prediction intervals. The shell does unless told `--no-calibrate`.",
 }
 
 #: Parameters that say how to run, and are not saved with a model.
@@ -87,9 +97,13 @@ def is_tuned(parameter: Declared) -> bool:
     return bool(parameter["default"] == "auto")
 
 
+def all_parameters(model: Declared) -> list[Declared]:
+    return [*model["parameters"], *[CALIBRATE] * (model["task"] == "regression"), *RUNNING]
+
+
 def docstring(model: Declared) -> str:
     lines = ["\n\n".join(map(wrapped, paragraphs(model))), "", "Parameters", "----------"]
-    for parameter in model["parameters"] + RUNNING:
+    for parameter in all_parameters(model):
         name, default = parameter["name"], literal(parameter["default"])
         lines += [f"{name} : {parameter['values']}, default={default}"]
         lines += [wrapped(parameter["help"], "    ")]
@@ -107,7 +121,7 @@ def docstring(model: Declared) -> str:
     attributes += [
         ("terms_ : list of str", "The encoded columns, such as `size` and `town[Ely]`."),
         ("notes_ : list of str", "What the fit had to say."),
-        ("metrics_ : dict", "Figures about the error that the fit itself gave."),
+        ("metrics_ : dict", "What is known of the error."),
         ("n_features_in_, feature_names_in_", "The training table's width, and its names if any."),
     ]
     lines += ["", "Attributes", "----------", *(f"{name}\n    {text}" for name, text in attributes)]
@@ -119,7 +133,7 @@ def docstring(model: Declared) -> str:
 
 def python_class(model: Declared) -> str:
     mixins = [f"_capabilities.{name}" for name in OFFERS if name in model["capabilities"]]
-    everything = model["parameters"] + RUNNING
+    everything = all_parameters(model)
     lines = [
         f'"""{docstring(model)}\n"""',
         "",
@@ -188,7 +202,7 @@ def manual(models: list[Declared]) -> str:
         "`--n-neighbors` in the shell, where `fit_intercept=False` is `--no-fit-intercept` and "
         '`n_jobs` is `--threads`. One that takes "auto" or a list chooses its own value.',
         "## Parameters of every model",
-        parameter_table(common + RUNNING),
+        parameter_table([*common, CALIBRATE, *RUNNING]),
         *(block for model in models for block in manual_section(model)),
     ]
     return "\n\n".join(blocks) + "\n"

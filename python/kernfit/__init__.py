@@ -17,8 +17,10 @@ from ._native import __version__ as __version__
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from . import models as models
+    from ._compare import compare as compare
     from ._estimator import Estimator as Estimator
     from ._loading import load as load
+    from ._reports import Comparison as Comparison
     from ._reports import Explanation as Explanation
     from ._reports import Summary as Summary
     from ._table import Table as Table
@@ -26,10 +28,12 @@ if TYPE_CHECKING:
     from .models import *  # noqa: F403
 else:
     _HOMES = {
+        "Comparison": "._reports",
         "Estimator": "._estimator",
         "Explanation": "._reports",
         "Summary": "._reports",
         "Table": "._table",
+        "compare": "._compare",
         "load": "._loading",
         "read_table": "._table",
     }

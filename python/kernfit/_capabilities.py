@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _input
-from ._columns import from_array
 from ._estimator import Estimator
 from ._resources import threads
 from ._table import Table
@@ -48,8 +47,7 @@ class Coefficients(Regressor):
                 f"there are no coefficients for output {output} at level {level}: give an output "
                 f"below {len(model.outputs)} and a level between 0 and 1"
             )
-        cells = {key: np.array([term[key] for term in terms], dtype=object) for key in terms[0]}
-        return Table(cells, (from_array(values, key) for key, values in cells.items()))
+        return Table._from_records(terms)
 
 
 class Diagnostics(Regressor):
@@ -77,14 +75,14 @@ class Diagnostics(Regressor):
 
 
 class Interval(Regressor):
-    def predict_interval(self, X: TableLike, level: float = 0.9) -> tuple[Floats, Floats]:
-        """Give an interval that holds a new observation with probability `level`.
+    def predict_formula_interval(self, X: TableLike, level: float = 0.9) -> tuple[Floats, Floats]:
+        """Give the model's own formula for `predict_interval`, even if it has been calibrated.
 
         Returns
         -------
         lower, upper : ndarray, each shaped as a prediction is
         """
-        return _ends(self._compute("interval", X, level), self._flat)
+        return self._ends("formula_interval", X, level)
 
 
 class MeanInterval(Regressor):
@@ -95,13 +93,7 @@ class MeanInterval(Regressor):
         -------
         lower, upper : ndarray, each shaped as a prediction is
         """
-        return _ends(self._compute("mean_interval", X, level), self._flat)
-
-
-def _ends(ends: Floats, flat: bool) -> tuple[Floats, Floats]:
-    if flat and ends.shape[1] == 2:
-        return ends[:, 0], ends[:, 1]
-    return ends[:, 0::2], ends[:, 1::2]
+        return self._ends("mean_interval", X, level)
 
 
 class Deviation(Regressor):
@@ -156,6 +148,8 @@ class PartialFit(Regressor):
 
         Whatever would need the earlier rows again, such as a new category, is an error.
         """
+        if self.calibrate:
+            raise ValueError("a fit in parts cannot be calibrated: set `calibrate=False`")
         targets, flat = self._targets(y)
         self._fit(X, targets, sample_weight, resume=True)
         self._flat = flat

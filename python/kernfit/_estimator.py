@@ -10,10 +10,12 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from . import _input, _native
+from ._columns import from_array
 from ._input import FLOAT64
 from ._reports import Explanation, Summary
 from ._resources import threads
-from ._types import Data, Floats, TableLike
+from ._table import Table
+from ._types import Column, Data, Floats, TableLike
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -49,6 +51,42 @@ class Estimator(BaseEstimator):
         """
         self._fitted().save(path)
 
+    def effect(self, X: TableLike, column: str | int) -> Table:
+        """Give the mean prediction when every row of `X` is given the same value of `column`.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+        column : str or int
+            Its name, or its position in the training table.
+
+        Returns
+        -------
+        Table
+            A row for each of up to 41 values or levels: the column itself, `prediction` in the
+            target's units, and the `share` of the rows that lie nearest. Several outputs have a
+            column each, and so has each class, for the share of the rows that are given it.
+        """
+        model = self._fitted()
+        resources = threads(self.n_jobs), self.memory_limit
+        found = _native.effect(model, self._queries(model, X), str(column), resources)
+        points: Column = (found["kind"], np.array(found["values"], dtype=float), [])
+        if found["labels"] is not None:
+            points = from_array(np.array(found["labels"], dtype=object), found["column"])
+        names = [found["column"]]
+        for name in [*found["outputs"], "share"]:
+            names.append(f"{name}_{len(names)}" if name in names else name)
+        figures = [*found["curves"], found["shares"]]
+        return Table(names, [points, *(from_array(np.array(values), "") for values in figures)])
+
+    def _importance(self, X: TableLike, y: Data | None, sample_weight: Any) -> Table:
+        model = self._fitted()
+        data = self._queries(model, X)
+        rows = _input.shape(data)[0]
+        weights = None if sample_weight is None else _input.weights(sample_weight, rows)
+        resources = threads(self.n_jobs), self.memory_limit
+        return Table._from_records(_native.importance(model, (data, y, weights), resources))
+
     @classmethod
     def _from_model(cls, model: _native.Model) -> Self:
         estimator = cls(**_resolved_parameters(model))
@@ -57,7 +95,14 @@ class Estimator(BaseEstimator):
             estimator._names = model.features
         return estimator
 
-    def _fit(self, X: TableLike, y: Data | None, sample_weight: Any, resume: bool = False) -> None:
+    def _fit(
+        self,
+        X: TableLike,
+        y: Data | None,
+        sample_weight: Any,
+        resume: bool = False,
+        calibrate: bool = False,
+    ) -> None:
         earlier = self._model if resume else None
         data: Data = X
         if earlier is not None:
@@ -71,7 +116,11 @@ class Estimator(BaseEstimator):
             )
         weights = None if sample_weight is None else _input.weights(sample_weight, rows)
         resources = threads(self.n_jobs), self.memory_limit
-        self._model = _native.fit(self._name, self._given(), data, y, weights, earlier, resources)
+        given = self._given()
+        model = _native.fit(self._name, given, data, y, weights, earlier, resources)
+        if calibrate:
+            model = _native.calibrate(model, given, (data, y, weights), resources)
+        self._model = model
         if earlier is None:
             self._names = data[0] if isinstance(data, tuple) else None
 

@@ -10,6 +10,7 @@ _Column: TypeAlias = tuple[str, NDArray[Any], list[str]]
 _Columns: TypeAlias = tuple[list[str], list[_Column]]
 _Data: TypeAlias = _Floats | tuple[list[str] | None, _Floats | Sequence[_Column]]
 _Resources: TypeAlias = tuple[int | None, int | str | None]
+_Rows: TypeAlias = tuple[_Data, _Data | None, _Data | None]
 _Path: TypeAlias = str | PathLike[str]
 
 __version__: str
@@ -20,6 +21,7 @@ class Model:
     class_name: str
     input_width: int
     has_names: bool
+    is_calibrated: bool
     features: list[str]
     terms: list[str]
     outputs: list[str]
@@ -51,6 +53,18 @@ def fit(
     earlier: Model | None,
     resources: _Resources,
 ) -> Model: ...
+def calibrate(
+    model: Model, parameters: dict[str, Any], rows: _Rows, resources: _Resources
+) -> Model: ...
+def compare(
+    models: list[str],
+    parameters: dict[str, Any],
+    rows: _Rows,
+    folds: tuple[int, _Data | None, _Data | None],
+    resources: _Resources,
+) -> tuple[dict[str, Any], tuple[str, str]]: ...
+def importance(model: Model, rows: _Rows, resources: _Resources) -> list[dict[str, Any]]: ...
+def effect(model: Model, features: _Data, column: str, resources: _Resources) -> dict[str, Any]: ...
 def load(path: _Path) -> Model: ...
 def declarations() -> list[dict[str, Any]]: ...
 def from_arrow(stream: object, wanted: list[str] | None) -> _Columns: ...

@@ -43,3 +43,22 @@ class Explanation(_Report):
     def terms(self) -> list[dict[str, Any]]:
         """Each `term`, with its `value`, its `coefficient` and its `share` of the prediction."""
         return list(self._data["terms"])
+
+
+class Comparison(_Report):
+    """Models ranked by their error on the same folds."""
+
+    @property
+    def models(self) -> list[dict[str, Any]]:
+        """Best first: each `model` with its `parameters`, `cv_rmse`, `cv_rmse_se`, `seconds`."""
+        return list(self._data["models"])
+
+    @property
+    def skipped(self) -> list[dict[str, Any]]:
+        """Each `model` that took no part, with the `reason`."""
+        return list(self._data["skipped"])
+
+    @property
+    def notes(self) -> list[str]:
+        """What there is to say about the data, such as a column that gives the target away."""
+        return list(self._data["notes"])

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._columns import from_array
 from ._resources import threads
 from ._types import Column, Data
 
@@ -32,6 +33,11 @@ class Table:
         self._columns = dict(zip(names, columns, strict=True))
         self.notes = list(notes)
         self.metrics: dict[str, float | None] = {}
+
+    @classmethod
+    def _from_records(cls, records: list[dict[str, Any]]) -> "Table":
+        cells = {key: np.array([row[key] for row in records], dtype=object) for key in records[0]}
+        return cls(cells, (from_array(values, key) for key, values in cells.items()))
 
     @property
     def columns(self) -> list[str]:

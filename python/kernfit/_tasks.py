@@ -14,6 +14,7 @@ from . import _columns, _input, _native
 from ._estimator import Estimator
 from ._input import FLOAT64
 from ._reports import Explanation
+from ._table import Table
 from ._types import Data, Floats, TableLike
 
 if TYPE_CHECKING:
@@ -25,7 +26,11 @@ class Regressor(RegressorMixin, Estimator):
     #: Whether a single column of predictions comes as a vector, because `y` did.
     _flat = True
 
-    def fit(self, X: TableLike, y: TableLike, sample_weight: Any = None) -> Self:
+    calibrate: bool
+
+    def fit(
+        self, X: TableLike, y: TableLike, sample_weight: Any = None, calibrate: bool | None = None
+    ) -> Self:
         """Fit the model.
 
         Parameters
@@ -36,13 +41,18 @@ class Regressor(RegressorMixin, Estimator):
             What to predict. No value may be missing.
         sample_weight : array of shape (n_rows,), optional
             How much each row counts. A weight of 0 removes its row.
+        calibrate : bool, optional
+            Takes the place of the model's own `calibrate` in this fit.
 
         Returns
         -------
         self
         """
+        calibrate = self.calibrate if calibrate is None else calibrate
+        if calibrate not in (False, True):
+            raise ValueError(f"`calibrate` cannot be {calibrate!r}: give True or False")
         targets, flat = self._targets(y)
-        self._fit(X, targets, sample_weight)
+        self._fit(X, targets, sample_weight, calibrate=calibrate)
         self._flat = flat
         return self
 
@@ -55,6 +65,18 @@ class Regressor(RegressorMixin, Estimator):
         """
         return self._compute("prediction", X, 0.0, self._flat)
 
+    def predict_interval(self, X: TableLike, level: float = 0.9) -> tuple[Floats, Floats]:
+        """Give an interval that holds a new observation with probability `level`.
+
+        With `calibrate=True` it comes from out-of-sample residuals, and is wider where they are
+        larger. Without, only a model that has a formula for it can give one.
+
+        Returns
+        -------
+        lower, upper : ndarray of shape (n_rows,), or (n_rows, n_targets) for several targets
+        """
+        return self._ends("interval", X, level)
+
     def explain(self, row: TableLike, top: int = 10) -> Explanation:
         """Give the training rows or the terms behind one prediction.
 
@@ -66,6 +88,30 @@ class Regressor(RegressorMixin, Estimator):
             How many training rows to show. `Explanation.rows` has them all.
         """
         return self._explain(row, top)
+
+    def importance(self, X: TableLike, y: TableLike = None, sample_weight: Any = None) -> Table:
+        """Give the rise in RMSE, in the target's units, when each column of `X` is shuffled.
+
+        Without `y`, the model's own predictions stand in for it.
+
+        Returns
+        -------
+        Table
+            The `column`, its `importance` and that figure's `std_error`, greatest first.
+        """
+        return self._importance(X, None if y is None else self._targets(y)[0], sample_weight)
+
+    @classmethod
+    def _from_model(cls, model: _native.Model) -> Self:
+        estimator = super()._from_model(model)
+        estimator.calibrate = model.is_calibrated
+        return estimator
+
+    def _ends(self, quantity: str, X: TableLike, level: float) -> tuple[Floats, Floats]:
+        ends = self._compute(quantity, X, level)
+        if self._flat and ends.shape[1] == 2:
+            return ends[:, 0], ends[:, 1]
+        return ends[:, 0::2], ends[:, 1::2]
 
     def _targets(self, y: TableLike) -> tuple[Data, bool]:
         if type(y) is np.ndarray and y.dtype is FLOAT64 and y.ndim == 1:
@@ -153,6 +199,18 @@ class Classifier(ClassifierMixin, Estimator):
         for influence in data["rows"]:
             influence["target"] = labels[int(influence["target"])]
         return explanation
+
+    def importance(self, X: TableLike, y: TableLike = None, sample_weight: Any = None) -> Table:
+        """Give the fall in accuracy when each column of `X` is shuffled.
+
+        Without `y`, the model's own predictions stand in for it.
+
+        Returns
+        -------
+        Table
+            The `column`, its `importance` and that figure's `std_error`, greatest first.
+        """
+        return self._importance(X, None if y is None else _input.targets(y)[0], sample_weight)
 
     @classmethod
     def _from_model(cls, model: _native.Model) -> Self:

@@ -45,6 +45,9 @@ class ConstantRegressor(_capabilities.SeveralTargets, _tasks.Regressor):
         differ.
     random_state : a whole number (at least 0), default=0
         The seed for shuffling and sampling.
+    calibrate : True or False, default=False
+        Whether a regressor also fits five folds, to measure its error on new rows and to
+        calibrate its prediction intervals. The shell does unless told `--no-calibrate`.
     n_jobs : a whole number, default=None
         The most threads to use. By default all cores, or a pool worker's share of them.
     memory_limit : bytes, or a size such as "4GB", default=None
@@ -57,7 +60,7 @@ class ConstantRegressor(_capabilities.SeveralTargets, _tasks.Regressor):
     notes_ : list of str
         What the fit had to say.
     metrics_ : dict
-        Figures about the error that the fit itself gave.
+        What is known of the error.
     n_features_in_, feature_names_in_
         The training table's width, and its names if any.
 
@@ -90,6 +93,7 @@ class ConstantRegressor(_capabilities.SeveralTargets, _tasks.Regressor):
         ordinal: ByColumn[Values[str | float]] | None = None,
         weight_type: Literal["precision", "frequency"] = "precision",
         random_state: int = 0,
+        calibrate: bool = False,
         n_jobs: int | None = None,
         memory_limit: int | str | None = None,
     ) -> None:
@@ -99,6 +103,7 @@ class ConstantRegressor(_capabilities.SeveralTargets, _tasks.Regressor):
         self.ordinal = ordinal
         self.weight_type = weight_type
         self.random_state = random_state
+        self.calibrate = calibrate
         self.n_jobs = n_jobs
         self.memory_limit = memory_limit
 
@@ -129,6 +134,9 @@ class LinearRegression(_capabilities.Coefficients, _capabilities.Diagnostics, _c
         differ.
     random_state : a whole number (at least 0), default=0
         The seed for shuffling and sampling.
+    calibrate : True or False, default=False
+        Whether a regressor also fits five folds, to measure its error on new rows and to
+        calibrate its prediction intervals. The shell does unless told `--no-calibrate`.
     n_jobs : a whole number, default=None
         The most threads to use. By default all cores, or a pool worker's share of them.
     memory_limit : bytes, or a size such as "4GB", default=None
@@ -143,7 +151,7 @@ class LinearRegression(_capabilities.Coefficients, _capabilities.Diagnostics, _c
     notes_ : list of str
         What the fit had to say.
     metrics_ : dict
-        Figures about the error that the fit itself gave.
+        What is known of the error.
     n_features_in_, feature_names_in_
         The training table's width, and its names if any.
 
@@ -178,6 +186,7 @@ class LinearRegression(_capabilities.Coefficients, _capabilities.Diagnostics, _c
         ordinal: ByColumn[Values[str | float]] | None = None,
         weight_type: Literal["precision", "frequency"] = "precision",
         random_state: int = 0,
+        calibrate: bool = False,
         n_jobs: int | None = None,
         memory_limit: int | str | None = None,
     ) -> None:
@@ -188,6 +197,7 @@ class LinearRegression(_capabilities.Coefficients, _capabilities.Diagnostics, _c
         self.ordinal = ordinal
         self.weight_type = weight_type
         self.random_state = random_state
+        self.calibrate = calibrate
         self.n_jobs = n_jobs
         self.memory_limit = memory_limit
 
@@ -221,6 +231,9 @@ class Ridge(_capabilities.Coefficients, _capabilities.Diagnostics, _capabilities
         differ.
     random_state : a whole number (at least 0), default=0
         The seed for shuffling and sampling.
+    calibrate : True or False, default=False
+        Whether a regressor also fits five folds, to measure its error on new rows and to
+        calibrate its prediction intervals. The shell does unless told `--no-calibrate`.
     n_jobs : a whole number, default=None
         The most threads to use. By default all cores, or a pool worker's share of them.
     memory_limit : bytes, or a size such as "4GB", default=None
@@ -239,7 +252,7 @@ class Ridge(_capabilities.Coefficients, _capabilities.Diagnostics, _capabilities
     notes_ : list of str
         What the fit had to say.
     metrics_ : dict
-        Figures about the error that the fit itself gave.
+        What is known of the error.
     n_features_in_, feature_names_in_
         The training table's width, and its names if any.
 
@@ -276,6 +289,7 @@ class Ridge(_capabilities.Coefficients, _capabilities.Diagnostics, _capabilities
         ordinal: ByColumn[Values[str | float]] | None = None,
         weight_type: Literal["precision", "frequency"] = "precision",
         random_state: int = 0,
+        calibrate: bool = False,
         n_jobs: int | None = None,
         memory_limit: int | str | None = None,
     ) -> None:
@@ -287,6 +301,7 @@ class Ridge(_capabilities.Coefficients, _capabilities.Diagnostics, _capabilities
         self.ordinal = ordinal
         self.weight_type = weight_type
         self.random_state = random_state
+        self.calibrate = calibrate
         self.n_jobs = n_jobs
         self.memory_limit = memory_limit
 
@@ -324,6 +339,9 @@ class PolynomialRegression(_capabilities.Coefficients, _capabilities.Diagnostics
         differ.
     random_state : a whole number (at least 0), default=0
         The seed for shuffling and sampling.
+    calibrate : True or False, default=False
+        Whether a regressor also fits five folds, to measure its error on new rows and to
+        calibrate its prediction intervals. The shell does unless told `--no-calibrate`.
     n_jobs : a whole number, default=None
         The most threads to use. By default all cores, or a pool worker's share of them.
     memory_limit : bytes, or a size such as "4GB", default=None
@@ -342,7 +360,7 @@ class PolynomialRegression(_capabilities.Coefficients, _capabilities.Diagnostics
     notes_ : list of str
         What the fit had to say.
     metrics_ : dict
-        Figures about the error that the fit itself gave.
+        What is known of the error.
     n_features_in_, feature_names_in_
         The training table's width, and its names if any.
 
@@ -383,6 +401,7 @@ class PolynomialRegression(_capabilities.Coefficients, _capabilities.Diagnostics
         ordinal: ByColumn[Values[str | float]] | None = None,
         weight_type: Literal["precision", "frequency"] = "precision",
         random_state: int = 0,
+        calibrate: bool = False,
         n_jobs: int | None = None,
         memory_limit: int | str | None = None,
     ) -> None:
@@ -396,6 +415,7 @@ class PolynomialRegression(_capabilities.Coefficients, _capabilities.Diagnostics
         self.ordinal = ordinal
         self.weight_type = weight_type
         self.random_state = random_state
+        self.calibrate = calibrate
         self.n_jobs = n_jobs
         self.memory_limit = memory_limit
 
@@ -426,6 +446,9 @@ class QuantileRegressor(_capabilities.Coefficients, _tasks.Regressor):
         differ.
     random_state : a whole number (at least 0), default=0
         The seed for shuffling and sampling.
+    calibrate : True or False, default=False
+        Whether a regressor also fits five folds, to measure its error on new rows and to
+        calibrate its prediction intervals. The shell does unless told `--no-calibrate`.
     n_jobs : a whole number, default=None
         The most threads to use. By default all cores, or a pool worker's share of them.
     memory_limit : bytes, or a size such as "4GB", default=None
@@ -440,7 +463,7 @@ class QuantileRegressor(_capabilities.Coefficients, _tasks.Regressor):
     notes_ : list of str
         What the fit had to say.
     metrics_ : dict
-        Figures about the error that the fit itself gave.
+        What is known of the error.
     n_features_in_, feature_names_in_
         The training table's width, and its names if any.
 
@@ -475,6 +498,7 @@ class QuantileRegressor(_capabilities.Coefficients, _tasks.Regressor):
         ordinal: ByColumn[Values[str | float]] | None = None,
         weight_type: Literal["precision", "frequency"] = "precision",
         random_state: int = 0,
+        calibrate: bool = False,
         n_jobs: int | None = None,
         memory_limit: int | str | None = None,
     ) -> None:
@@ -485,6 +509,7 @@ class QuantileRegressor(_capabilities.Coefficients, _tasks.Regressor):
         self.ordinal = ordinal
         self.weight_type = weight_type
         self.random_state = random_state
+        self.calibrate = calibrate
         self.n_jobs = n_jobs
         self.memory_limit = memory_limit
 
@@ -636,6 +661,9 @@ class KNeighborsRegressor(_capabilities.Neighbors, _capabilities.SeveralTargets,
         differ.
     random_state : a whole number (at least 0), default=0
         The seed for shuffling and sampling.
+    calibrate : True or False, default=False
+        Whether a regressor also fits five folds, to measure its error on new rows and to
+        calibrate its prediction intervals. The shell does unless told `--no-calibrate`.
     n_jobs : a whole number, default=None
         The most threads to use. By default all cores, or a pool worker's share of them.
     memory_limit : bytes, or a size such as "4GB", default=None
@@ -652,7 +680,7 @@ class KNeighborsRegressor(_capabilities.Neighbors, _capabilities.SeveralTargets,
     notes_ : list of str
         What the fit had to say.
     metrics_ : dict
-        Figures about the error that the fit itself gave.
+        What is known of the error.
     n_features_in_, feature_names_in_
         The training table's width, and its names if any.
 
@@ -693,6 +721,7 @@ class KNeighborsRegressor(_capabilities.Neighbors, _capabilities.SeveralTargets,
         ordinal: ByColumn[Values[str | float]] | None = None,
         weight_type: Literal["precision", "frequency"] = "precision",
         random_state: int = 0,
+        calibrate: bool = False,
         n_jobs: int | None = None,
         memory_limit: int | str | None = None,
     ) -> None:
@@ -706,6 +735,7 @@ class KNeighborsRegressor(_capabilities.Neighbors, _capabilities.SeveralTargets,
         self.ordinal = ordinal
         self.weight_type = weight_type
         self.random_state = random_state
+        self.calibrate = calibrate
         self.n_jobs = n_jobs
         self.memory_limit = memory_limit
 
@@ -759,7 +789,7 @@ class KNeighborsClassifier(_capabilities.Probability, _capabilities.Neighbors, _
     notes_ : list of str
         What the fit had to say.
     metrics_ : dict
-        Figures about the error that the fit itself gave.
+        What is known of the error.
     n_features_in_, feature_names_in_
         The training table's width, and its names if any.
 
@@ -854,6 +884,9 @@ class KernelRegression(_capabilities.Slope, _capabilities.SeveralTargets, _tasks
         differ.
     random_state : a whole number (at least 0), default=0
         The seed for shuffling and sampling.
+    calibrate : True or False, default=False
+        Whether a regressor also fits five folds, to measure its error on new rows and to
+        calibrate its prediction intervals. The shell does unless told `--no-calibrate`.
     n_jobs : a whole number, default=None
         The most threads to use. By default all cores, or a pool worker's share of them.
     memory_limit : bytes, or a size such as "4GB", default=None
@@ -870,7 +903,7 @@ class KernelRegression(_capabilities.Slope, _capabilities.SeveralTargets, _tasks
     notes_ : list of str
         What the fit had to say.
     metrics_ : dict
-        Figures about the error that the fit itself gave.
+        What is known of the error.
     n_features_in_, feature_names_in_
         The training table's width, and its names if any.
 
@@ -913,6 +946,7 @@ class KernelRegression(_capabilities.Slope, _capabilities.SeveralTargets, _tasks
         ordinal: ByColumn[Values[str | float]] | None = None,
         weight_type: Literal["precision", "frequency"] = "precision",
         random_state: int = 0,
+        calibrate: bool = False,
         n_jobs: int | None = None,
         memory_limit: int | str | None = None,
     ) -> None:
@@ -927,6 +961,7 @@ class KernelRegression(_capabilities.Slope, _capabilities.SeveralTargets, _tasks
         self.ordinal = ordinal
         self.weight_type = weight_type
         self.random_state = random_state
+        self.calibrate = calibrate
         self.n_jobs = n_jobs
         self.memory_limit = memory_limit
 

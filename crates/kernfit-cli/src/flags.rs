@@ -16,6 +16,15 @@ impl ParameterFlags {
         };
         self.0.iter().map(parsed).collect()
     }
+
+    /// Reads each parameter as the first of `models` that has it would.
+    pub fn parse_among(&self, models: &[&Declaration]) -> Result<Parameters> {
+        let parsed = |(name, text): &(String, String)| {
+            let parameter = models.iter().find_map(|model| model.parameter(name).ok())?;
+            Some(parameter.parse(text).map(|value| (name.clone(), value)))
+        };
+        self.0.iter().filter_map(parsed).collect()
+    }
 }
 
 /// A parameter's name, and the models that have one of that name.

@@ -38,6 +38,12 @@ pub struct TrainingData {
     /// Predict each fold from the rows before it in this column
     #[arg(long, value_name = "COL")]
     time: Option<String>,
+    /// Do not calibrate prediction intervals on the folds; a model with a formula for them then uses it
+    #[arg(long)]
+    no_calibrate: bool,
+    /// Calibrate prediction intervals on the folds, as is the default
+    #[arg(long, hide = true, overrides_with = "no_calibrate")]
+    calibrate: bool,
 }
 
 impl TrainingData {
@@ -46,6 +52,9 @@ impl TrainingData {
         if self.folds == 1 {
             return Err(Error::parameter("`folds` cannot be 1")
                 .with_help("give 2 or more, or 0 to skip measuring the error"));
+        }
+        if self.folds == 0 && self.calibrate {
+            return Err(Error::parameter("`calibrate` needs 2 or more `folds`"));
         }
         match (model.task, self.target.is_empty()) {
             (Task::Transformation, false) => {
@@ -142,6 +151,7 @@ impl TrainingData {
         Ok((self.folds > 0).then(|| Validation {
             folds: self.folds,
             split,
+            calibrate: !self.no_calibrate,
             ..Validation::default()
         }))
     }

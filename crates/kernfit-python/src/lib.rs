@@ -4,6 +4,7 @@
 //! gives its signatures.
 
 mod arrow;
+mod assessing;
 mod declarations;
 mod input;
 mod json;
@@ -30,6 +31,10 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(declarations::declarations, module)?)?;
     module.add_function(wrap_pyfunction!(model::fit, module)?)?;
     module.add_function(wrap_pyfunction!(model::load, module)?)?;
+    module.add_function(wrap_pyfunction!(assessing::calibrate, module)?)?;
+    module.add_function(wrap_pyfunction!(assessing::compare, module)?)?;
+    module.add_function(wrap_pyfunction!(assessing::importance, module)?)?;
+    module.add_function(wrap_pyfunction!(assessing::effect, module)?)?;
     module.add_function(wrap_pyfunction!(arrow::from_arrow, module)?)?;
     module.add_function(wrap_pyfunction!(arrow::to_arrow, module)?)?;
     module.add_function(wrap_pyfunction!(pages::lay_out, module)?)?;

@@ -18,7 +18,7 @@ use serde_json::json;
 use std::path::PathBuf;
 
 #[pyclass(frozen, module = "kernfit._native")]
-pub struct Model(kernfit::Model);
+pub struct Model(pub kernfit::Model);
 
 /// Fits the model called `name`, going on from `earlier` if there is one.
 #[pyfunction]
@@ -52,7 +52,7 @@ pub fn fit<'py>(
     Ok(Model(model))
 }
 
-fn dataset<'a>(
+pub fn dataset<'a>(
     features: &'a Input<'_>,
     targets: Option<&'a Input<'_>>,
     weights: Option<&'a Table<'_>>,
@@ -125,6 +125,11 @@ impl Model {
     }
 
     #[getter]
+    fn is_calibrated(&self) -> bool {
+        self.0.is_calibrated()
+    }
+
+    #[getter]
     fn features(&self) -> Vec<&str> {
         self.0.features().iter().map(|column| column.name).collect()
     }
@@ -157,6 +162,7 @@ impl Model {
         let quantity = match quantity {
             "prediction" => Quantity::Prediction,
             "interval" => Quantity::Interval(argument),
+            "formula_interval" => Quantity::FormulaInterval(argument),
             "mean_interval" => Quantity::MeanInterval(argument),
             "deviation" => Quantity::Deviation,
             "probability" => Quantity::Probability,

@@ -7,11 +7,15 @@
 //! # Ok::<(), kernfit::Error>(())
 //! ```
 
+mod columns;
+mod comparison;
 mod explanation;
 mod page;
 mod summary;
 mod words;
 
+pub use columns::{effect, importance};
+pub use comparison::comparison;
 pub use explanation::explanation;
 pub use page::Page;
 pub use summary::{score, summary};

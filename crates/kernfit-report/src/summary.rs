@@ -55,6 +55,8 @@ fn facts(model: &Model) -> Vec<(String, String)> {
     let classes = model.classes().map(|classes| abridged(classes.iter().cloned()));
     facts.extend(classes.map(|classes| ("Classes".to_owned(), classes)));
     facts.extend(settings(model));
+    let calibrated = "calibrated on the errors on new rows".to_owned();
+    facts.extend(model.is_calibrated().then(|| ("Intervals".to_owned(), calibrated)));
     facts
 }
 
@@ -90,30 +92,33 @@ fn settings(model: &Model) -> Vec<(String, String)> {
 }
 
 fn errors(model: &Model, metrics: &Metrics) -> Vec<Vec<String>> {
-    let folds = metrics.get("cv_folds").unwrap_or_default();
+    let folds = counted(metrics.get("cv_folds").unwrap_or_default() as usize, "fold");
     let baseline = match model.declaration().task {
         Task::Classification => "new rows by the commonest class",
         _ => "new rows by the mean",
     };
     let cases = [
-        (format!("new rows ({folds} folds)"), "cv_"),
+        (format!("new rows ({folds})"), "cv_"),
         (baseline.to_owned(), "baseline_"),
         ("the training rows".to_owned(), ""),
     ];
     let row = |(case, prefix): (String, &str)| {
-        let cells = ERRORS.map(|name| {
-            let shown = |suffix| metrics.get(&format!("{prefix}{name}{suffix}"));
-            match (shown(""), shown("_se")) {
-                (Some(value), Some(spread)) => {
-                    format!("{} ± {}", metric(name, value), metric(name, two_digits(spread)))
-                }
-                (value, _) => value.map(|value| metric(name, value)).unwrap_or_default(),
-            }
-        });
+        let cells = ERRORS.map(|name| error_figure(metrics, prefix, name));
         let measured = cells.iter().any(|cell| !cell.is_empty());
         measured.then(|| std::iter::once(case).chain(cells).collect())
     };
     cases.into_iter().filter_map(row).collect()
+}
+
+/// The metric `name` after `prefix`, with its standard error if it has one; or nothing.
+pub(crate) fn error_figure(metrics: &Metrics, prefix: &str, name: &str) -> String {
+    let shown = |suffix| metrics.get(&format!("{prefix}{name}{suffix}"));
+    match (shown(""), shown("_se")) {
+        (Some(value), Some(spread)) => {
+            format!("{} ± {}", metric(name, value), metric(name, two_digits(spread)))
+        }
+        (value, _) => value.map(|value| metric(name, value)).unwrap_or_default(),
+    }
 }
 
 fn two_digits(value: f64) -> f64 {
@@ -186,7 +191,7 @@ fn other_metrics(metrics: &Metrics) -> Vec<(String, String)> {
     others.map(|(name, value)| (label(name), metric(name, value))).collect()
 }
 
-fn metric(name: &str, value: f64) -> String {
+pub(crate) fn metric(name: &str, value: f64) -> String {
     match name {
         "accuracy" => percent(value),
         _ if name.ends_with("r2") && value > -100.0 => {

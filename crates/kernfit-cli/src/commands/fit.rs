@@ -50,6 +50,7 @@ impl Fit {
         session.context.stage("fitting");
         let mut model =
             estimator.fit_with(&data, &session.context)?.with_notes(reading.notes.clone());
+        model = model.with_findings(&data, &session.context)?;
         if let Some(validation) = validation {
             model = kernfit::assess(model, &*estimator, &data, &validation, &session.context)?;
         }

@@ -1,5 +1,6 @@
 //! One file for each command: its flags, and what it does.
 
+mod compare;
 mod completions;
 mod explain;
 mod fit;
@@ -24,7 +25,9 @@ pub enum Command {
     Predict(predict::Predict),
     /// Measure a saved model's error on a table that has the target
     Score(score::Score),
-    /// Show the training rows or the terms behind one prediction
+    /// Rank models by their error on rows that they have not seen, all on the same folds
+    Compare(compare::Compare),
+    /// Show what is behind one prediction, or how much each column of a table matters
     Explain(explain::Explain),
     /// Map rows to new columns with a saved transformer
     Transform(transform::Transform),
@@ -44,6 +47,7 @@ impl Command {
             Self::Fit(command) => command.run(session),
             Self::Predict(command) => command.run(session),
             Self::Score(command) => command.run(session),
+            Self::Compare(command) => command.run(session),
             Self::Explain(command) => command.run(session),
             Self::Transform(command) => command.run(session),
             Self::Show(command) => command.run(session),

@@ -25,6 +25,9 @@ struct Extras {
     /// The ends of an interval that holds a new observation with this probability, such as 0.9
     #[arg(long, value_name = "LEVEL")]
     interval: Option<f64>,
+    /// The same by the model's own formula, as R gives it, where --interval is calibrated
+    #[arg(long, value_name = "LEVEL")]
+    formula_interval: Option<f64>,
     /// The ends of a confidence interval for the mean, at this level
     #[arg(long, value_name = "LEVEL")]
     mean_interval: Option<f64>,
@@ -50,6 +53,7 @@ impl Extras {
         let asked = [
             Some(Quantity::Prediction),
             self.interval.map(Quantity::Interval),
+            self.formula_interval.map(Quantity::FormulaInterval),
             self.mean_interval.map(Quantity::MeanInterval),
             self.std.then_some(Quantity::Deviation),
             self.probabilities.then_some(Quantity::Probability),
@@ -122,6 +126,7 @@ fn names(model: &Model, quantity: Quantity, width: usize) -> Vec<String> {
         Quantity::Prediction if classes.is_empty() => model.output_names(),
         Quantity::Prediction => words(&["prediction"]),
         Quantity::Interval(_) => words(&["lower", "upper"]),
+        Quantity::FormulaInterval(_) => words(&["formula_lower", "formula_upper"]),
         Quantity::MeanInterval(_) => words(&["mean_lower", "mean_upper"]),
         Quantity::Deviation => words(&["std"]),
         Quantity::Probability => indexed("probability", classes),

@@ -1,5 +1,6 @@
 //! Drives the real binary, as a user's shell would.
 
+mod assessing;
 mod catalogue;
 mod commands;
 mod errors;

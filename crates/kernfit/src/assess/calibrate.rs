@@ -24,8 +24,7 @@ pub fn calibrate(
     never_negative: bool,
     context: &Context,
 ) -> Result<Band> {
-    let sizes = residuals.values.iter().zip(residuals.weights).map(|(r, weight)| weight * r.abs());
-    let base = sizes.sum::<f64>() / folds.len() as f64;
+    let base = residuals.base(&thinned(&(0..folds.len()).collect::<Vec<_>>()));
     let divisions = divide(folds);
     let mut learned = context.map(divisions.len(), |k| {
         let (learning, scoring) = &divisions[k];

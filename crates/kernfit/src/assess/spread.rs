@@ -1,8 +1,8 @@
 //! Learning how large a model's residuals are, row by row, by boosting small trees.
 //!
-//! The sizes are taken for exponential with a mean that the trees multiply together, so the best value
-//! of a leaf is simply the mean ratio of size to spread in it. Inputs count only by their order, so
-//! their units cannot matter.
+//! A spread is right where about one residual in eight exceeds it, counted softly. That follows the
+//! tails, which are what an interval is about, and no wild row can count for more than eight. Inputs
+//! count only by their order, so their units cannot matter.
 
 use crate::base::matrix::MatrixView;
 use crate::estimator::calibration::{Input, Inputs, Spread, TREE_DEPTH, Tree};
@@ -11,7 +11,7 @@ use crate::estimator::calibration::{Input, Inputs, Spread, TREE_DEPTH, Tree};
 pub const MOST_TREES: usize = 48;
 
 /// The part of each leaf's best value that is taken.
-const RATE: f64 = 0.3;
+const RATE: f64 = 0.4;
 
 /// An input is cut into at most this many bins.
 const BINS: usize = 32;
@@ -22,8 +22,8 @@ const MOST_INPUTS: usize = 16;
 /// Each leaf is pulled toward no change by this many imaginary rows.
 const PRIOR_ROWS: f64 = 3.0;
 
-/// A residual counts as at most this many spreads, so that one wild row cannot claim a tree.
-const LARGEST_RATIO: f64 = 12.0;
+/// One residual in this many exceeds its spread.
+const RARITY: f64 = 8.0;
 
 /// Out-of-sample residuals of one target, with what their spread may depend on.
 pub struct Residuals<'a> {
@@ -36,6 +36,29 @@ pub struct Residuals<'a> {
 }
 
 impl Residuals<'_> {
+    /// A residual of `r` spreads counts `u / (1 + u)` as exceeding, `u` being `r` to this power. A soft
+    /// count makes the most of few rows; a sharp one is right whatever the shape of the errors.
+    fn sharpness(&self) -> i32 {
+        match self.values.len() {
+            ..600 => 2,
+            600..3000 => 4,
+            _ => 8,
+        }
+    }
+
+    /// The one spread that best suits all of `rows`.
+    pub fn base(&self, rows: &[usize]) -> f64 {
+        let size = |&row: &usize| self.weights[row] * self.values[row].abs();
+        let mut base =
+            (0..self.values.len()).map(|row| size(&row)).sum::<f64>() / self.values.len() as f64;
+        for _ in 0..8 {
+            let state = Ratios::new(self, rows, base);
+            let all = state.sums().into_iter().fold(Sums::default(), Sums::plus);
+            base *= state.correction(all).max(-0.5).exp();
+        }
+        base
+    }
+
     fn input(&self, input: Input, row: usize) -> f64 {
         match input {
             Input::Side => f64::from(self.values[row] > 0.0),
@@ -74,7 +97,7 @@ impl Residuals<'_> {
         let inputs = self.screen(rows, &state.sums());
         let mut trees = Vec::new();
         while trees.len() < MOST_TREES
-            && let Some((tree, leaves)) = grow(&inputs, &state.sums())
+            && let Some((tree, leaves)) = grow(&inputs, &state)
         {
             state.apply(&tree, &leaves);
             trees.push(tree);
@@ -110,7 +133,7 @@ impl Residuals<'_> {
     }
 }
 
-/// A weight, and the weighted sum of ratios of size to spread.
+/// The exceeding residuals that some rows should have, and those that they have, both times [`RARITY`].
 #[derive(Debug, Clone, Copy, Default)]
 struct Sums(f64, f64);
 
@@ -119,50 +142,56 @@ impl Sums {
         Self(self.0 + other.0, self.1 + other.1)
     }
 
-    /// The logarithm of the best factor for these rows' spreads.
+    /// The logarithm of their ratio.
     fn step(self) -> f64 {
         ((self.1 + PRIOR_ROWS) / (self.0 + PRIOR_ROWS)).ln()
     }
 
-    /// The log likelihood that the best factor gains.
+    /// How far apart they are, as a Poisson deviance.
     fn merit(self) -> f64 {
         self.1 - self.0 - (self.0 + PRIOR_ROWS) * self.step()
     }
 }
 
-/// Each row's weight, and the ratio of its residual's size to its spread so far.
-struct Ratios(Vec<(f64, f64)>);
+/// How residuals compare with their spreads so far.
+struct Ratios {
+    sharpness: f64,
+    /// Each row's weight, and its residual's size over its spread, to the power of the sharpness.
+    rows: Vec<(f64, f64)>,
+}
 
 impl Ratios {
     fn new(residuals: &Residuals<'_>, rows: &[usize], base: f64) -> Self {
-        let ratio = |row: usize| if base > 0.0 { residuals.values[row].abs() / base } else { 1.0 };
-        Self(rows.iter().map(|&row| (residuals.weights[row], ratio(row))).collect())
+        let sharpness = residuals.sharpness();
+        let ratio = |row: usize| if base > 0.0 { residuals.values[row].abs() / base } else { 0.0 };
+        let row = |&row: &usize| (residuals.weights[row], ratio(row).min(1e9).powi(sharpness));
+        Self { sharpness: sharpness.into(), rows: rows.iter().map(row).collect() }
     }
 
     fn sums(&self) -> Vec<Sums> {
-        self.0
-            .iter()
-            .map(|&(weight, ratio)| Sums(weight, weight * ratio.min(LARGEST_RATIO)))
-            .collect()
+        self.rows.iter().map(|&(weight, u)| Sums(weight, weight * RARITY * u / (1.0 + u))).collect()
     }
 
-    /// The part of the loss that the ratios make. Past the largest, it grows as their logarithm.
+    /// About what to add to the logarithm of a spread whose rows have these `sums`.
+    fn correction(&self, sums: Sums) -> f64 {
+        sums.step() / (0.5 * self.sharpness + 0.3)
+    }
+
+    /// With the sum of the spreads' logarithms, this is least where the counts are right.
     fn loss(&self) -> f64 {
-        let bounded = |ratio: f64| match ratio / LARGEST_RATIO {
-            excess @ 1.0.. => LARGEST_RATIO * (1.0 + excess.ln()),
-            _ => ratio,
-        };
-        self.0.iter().map(|&(weight, ratio)| weight * bounded(ratio)).sum()
+        RARITY / self.sharpness
+            * self.rows.iter().map(|&(weight, u)| weight * (1.0 + u).ln()).sum::<f64>()
     }
 
     /// Multiplies the spreads by `tree`, and gives what that adds to the sum of their logarithms.
     fn apply(&mut self, tree: &Tree, leaves: &[u8]) -> f64 {
-        let factors: Vec<f64> = tree.leaves.iter().map(|log| (-log).exp()).collect();
-        let apply = |((weight, ratio), &leaf): (&mut (f64, f64), &u8)| {
-            *ratio *= factors[usize::from(leaf)];
+        let factors: Vec<f64> =
+            tree.leaves.iter().map(|log| (-self.sharpness * log).exp()).collect();
+        let apply = |((weight, u), &leaf): (&mut (f64, f64), &u8)| {
+            *u *= factors[usize::from(leaf)];
             *weight * tree.leaves[usize::from(leaf)]
         };
-        self.0.iter_mut().zip(leaves).map(apply).sum()
+        self.rows.iter_mut().zip(leaves).map(apply).sum()
     }
 }
 
@@ -219,7 +248,8 @@ fn first_best<T>(candidates: impl Iterator<Item = (T, f64)>) -> Option<(T, f64)>
 }
 
 /// The next tree and each row's leaf in it, unless no question gains more than chance would.
-fn grow(inputs: &[Binned], sums: &[Sums]) -> Option<(Tree, Vec<u8>)> {
+fn grow(inputs: &[Binned], state: &Ratios) -> Option<(Tree, Vec<u8>)> {
+    let sums = &state.sums();
     let (mut questions, mut leaves) = (Vec::new(), vec![0; sums.len()]);
     let mut merit = sums.iter().copied().fold(Sums::default(), Sums::plus).merit();
     while questions.len() < TREE_DEPTH {
@@ -229,7 +259,7 @@ fn grow(inputs: &[Binned], sums: &[Sums]) -> Option<(Tree, Vec<u8>)> {
             ((input, cut), merit)
         });
         let ((input, cut), divided) = first_best(cuts)?;
-        if divided < merit + 1.5 * count as f64 {
+        if divided < merit + 1.3 * state.sharpness * count as f64 {
             break;
         }
         merit = divided;
@@ -242,6 +272,6 @@ fn grow(inputs: &[Binned], sums: &[Sums]) -> Option<(Tree, Vec<u8>)> {
     for (&leaf, &row) in leaves.iter().zip(sums) {
         totals[usize::from(leaf)] = totals[usize::from(leaf)].plus(row);
     }
-    let values = totals.into_iter().map(|total| RATE * total.step()).collect();
+    let values = totals.into_iter().map(|total| RATE * state.correction(total)).collect();
     (!questions.is_empty()).then_some((Tree { questions, leaves: values }, leaves))
 }

@@ -1,7 +1,7 @@
 //! Prediction intervals from a model's out-of-sample residuals.
 //!
-//! An end of an interval is `prediction + score × spread`. The spread is the size that a residual of
-//! that sign usually has at that row, and the score is a quantile of residuals over their spreads.
+//! An end of an interval is `prediction + score × spread`. The spread is the size of a large residual of
+//! that sign at that row, and the score is a quantile of residuals over their spreads.
 //! [`assess`](crate::assess) learns both; this is the form in which a model keeps and applies them.
 
 use super::predictor::{Dimensions, Predictor};
@@ -39,7 +39,7 @@ pub struct Tree {
     pub leaves: Vec<f64>,
 }
 
-/// The usual size of a residual, as a product of trees.
+/// The size of a large residual, as a product of trees.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Spread {
     pub base: f64,

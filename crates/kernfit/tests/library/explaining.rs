@@ -20,14 +20,12 @@ fn importance_is_the_rise_in_rmse() {
         found.iter().map(|column| column.importance).collect::<Vec<_>>()
     };
     // Shuffling adds twice a term's variance to the noise's.
-    let expected = [18.0, 2.0, 0.0].map(|added: f64| (1.0 + added).sqrt() - 1.0);
+    let variance =
+        |j: usize| (0..x.rows()).map(|i| x[(i, j)].powi(2)).sum::<f64>() / x.rows() as f64;
+    let added = [18.0 * variance(2), 2.0 * variance(0), 0.0];
+    let expected = added.map(|added| (variance(3) + added).sqrt() - variance(3).sqrt());
     assert_close(&figures(Dataset::new(&seen, &y).unwrap()), &expected, 0.06, "with a target");
-    assert_close(
-        &figures(Dataset::without_target(&seen)),
-        &[18.0, 2.0, 0.0].map(f64::sqrt),
-        0.06,
-        "without",
-    );
+    assert_close(&figures(Dataset::without_target(&seen)), &added.map(f64::sqrt), 0.06, "without");
 }
 
 #[test]

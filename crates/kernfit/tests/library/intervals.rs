@@ -162,7 +162,7 @@ fn every_regressor_is_calibrated_and_keeps_its_intervals_in_its_file() {
         if entry.declaration().task != Task::Regression {
             return;
         }
-        let (sample, new) = (Sample::new(200, 1), Sample::new(1000, 2));
+        let (sample, new) = (Sample::new(400, 1), Sample::new(1000, 2));
         let estimator = entry.estimator(Parameters::new()).unwrap();
         let model = assessed_by(&*estimator, &sample.dataset(entry), &Validation::default());
         assert_close(

@@ -90,7 +90,7 @@ fn far_queries_get_the_nearest_target() {
         let found = model.predict(&[10.0, -1e6, 1e12]).unwrap();
         assert_close(&found, &[3.0, 1.0, 3.0], 1e-12, &format!("{kernel:?}, degree {degree}"));
         assert_eq!(
-            found.notes.is_empty(),
+            found.notes.iter().all(|note| note.kind == kernfit::NoteKind::Insight),
             degree == 0 && !matches!(kernel, Epanechnikov | Tricube | Uniform)
         );
     }
