@@ -1016,6 +1016,9 @@ class KernelRidge(_capabilities.SeveralTargets, _tasks.Regressor):
         differ.
     random_state : a whole number (at least 0), default=0
         The seed for shuffling and sampling.
+    calibrate : True or False, default=False
+        Whether a regressor also fits five folds, to measure its error on new rows and to
+        calibrate its prediction intervals. The shell does unless told `--no-calibrate`.
     n_jobs : a whole number, default=None
         The most threads to use. By default all cores, or a pool worker's share of them.
     memory_limit : bytes, or a size such as "4GB", default=None
@@ -1036,7 +1039,7 @@ class KernelRidge(_capabilities.SeveralTargets, _tasks.Regressor):
     notes_ : list of str
         What the fit had to say.
     metrics_ : dict
-        Figures about the error that the fit itself gave.
+        What is known of the error.
     n_features_in_, feature_names_in_
         The training table's width, and its names if any.
 
@@ -1087,6 +1090,7 @@ class KernelRidge(_capabilities.SeveralTargets, _tasks.Regressor):
         ordinal: ByColumn[Values[str | float]] | None = None,
         weight_type: Literal["precision", "frequency"] = "precision",
         random_state: int = 0,
+        calibrate: bool = False,
         n_jobs: int | None = None,
         memory_limit: int | str | None = None,
     ) -> None:
@@ -1105,6 +1109,7 @@ class KernelRidge(_capabilities.SeveralTargets, _tasks.Regressor):
         self.ordinal = ordinal
         self.weight_type = weight_type
         self.random_state = random_state
+        self.calibrate = calibrate
         self.n_jobs = n_jobs
         self.memory_limit = memory_limit
 
@@ -1163,6 +1168,9 @@ class GaussianProcessRegressor(_capabilities.Interval, _capabilities.MeanInterva
         differ.
     random_state : a whole number (at least 0), default=0
         The seed for shuffling and sampling.
+    calibrate : True or False, default=False
+        Whether a regressor also fits five folds, to measure its error on new rows and to
+        calibrate its prediction intervals. The shell does unless told `--no-calibrate`.
     n_jobs : a whole number, default=None
         The most threads to use. By default all cores, or a pool worker's share of them.
     memory_limit : bytes, or a size such as "4GB", default=None
@@ -1185,7 +1193,7 @@ class GaussianProcessRegressor(_capabilities.Interval, _capabilities.MeanInterva
     notes_ : list of str
         What the fit had to say.
     metrics_ : dict
-        Figures about the error that the fit itself gave.
+        What is known of the error.
     n_features_in_, feature_names_in_
         The training table's width, and its names if any.
 
@@ -1238,6 +1246,7 @@ class GaussianProcessRegressor(_capabilities.Interval, _capabilities.MeanInterva
         ordinal: ByColumn[Values[str | float]] | None = None,
         weight_type: Literal["precision", "frequency"] = "precision",
         random_state: int = 0,
+        calibrate: bool = False,
         n_jobs: int | None = None,
         memory_limit: int | str | None = None,
     ) -> None:
@@ -1257,6 +1266,7 @@ class GaussianProcessRegressor(_capabilities.Interval, _capabilities.MeanInterva
         self.ordinal = ordinal
         self.weight_type = weight_type
         self.random_state = random_state
+        self.calibrate = calibrate
         self.n_jobs = n_jobs
         self.memory_limit = memory_limit
 

@@ -100,6 +100,7 @@ def test_any_frame(frame):
 
 
 @pytest.mark.parametrize("frame", [dict, pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.filterwarnings("ignore:.*far outside the training data")
 def test_columns_are_matched_by_name_and_others_are_not_read(frame):
     model = LinearRegression().fit(frame({"a": [0.0, 1, 0], "b": [0.0, 0, 1]}), [0, 1, 10])
     assert model.predict(frame({"tags": [["x"]], "b": [2], "a": [1]})) == pytest.approx([21])
@@ -109,6 +110,7 @@ def test_columns_are_matched_by_name_and_others_are_not_read(frame):
         model.fit(frame({"tags": [["x"], ["y"]], "b": [2, 3]}), [1, 2])
 
 
+@pytest.mark.filterwarnings("ignore:.*far outside the training data")
 def test_rows_may_mix_numbers_and_text_but_a_column_may_not():
     model = LinearRegression().fit([[1, "a"], [2, "a"], [1, "b"], [3, "b"]], [1, 2, 11, 13])
     assert model.terms_ == ["x0", "x1[b]"] and model.predict([[5, "b"]]) == pytest.approx([15])
