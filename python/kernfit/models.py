@@ -551,6 +551,9 @@ class GradientDescentRegressor(_capabilities.Coefficients, _capabilities.Partial
         differ.
     random_state : a whole number (at least 0), default=0
         The seed for shuffling and sampling.
+    calibrate : True or False, default=False
+        Whether a regressor also fits five folds, to measure its error on new rows and to
+        calibrate its prediction intervals. The shell does unless told `--no-calibrate`.
     n_jobs : a whole number, default=None
         The most threads to use. By default all cores, or a pool worker's share of them.
     memory_limit : bytes, or a size such as "4GB", default=None
@@ -567,7 +570,7 @@ class GradientDescentRegressor(_capabilities.Coefficients, _capabilities.Partial
     notes_ : list of str
         What the fit had to say.
     metrics_ : dict
-        Figures about the error that the fit itself gave.
+        What is known of the error.
     n_features_in_, feature_names_in_
         The training table's width, and its names if any.
 
@@ -610,6 +613,7 @@ class GradientDescentRegressor(_capabilities.Coefficients, _capabilities.Partial
         ordinal: ByColumn[Values[str | float]] | None = None,
         weight_type: Literal["precision", "frequency"] = "precision",
         random_state: int = 0,
+        calibrate: bool = False,
         n_jobs: int | None = None,
         memory_limit: int | str | None = None,
     ) -> None:
@@ -624,6 +628,7 @@ class GradientDescentRegressor(_capabilities.Coefficients, _capabilities.Partial
         self.ordinal = ordinal
         self.weight_type = weight_type
         self.random_state = random_state
+        self.calibrate = calibrate
         self.n_jobs = n_jobs
         self.memory_limit = memory_limit
 
@@ -1322,6 +1327,9 @@ class SVR(_tasks.Regressor):
         differ.
     random_state : a whole number (at least 0), default=0
         The seed for shuffling and sampling.
+    calibrate : True or False, default=False
+        Whether a regressor also fits five folds, to measure its error on new rows and to
+        calibrate its prediction intervals. The shell does unless told `--no-calibrate`.
     n_jobs : a whole number, default=None
         The most threads to use. By default all cores, or a pool worker's share of them.
     memory_limit : bytes, or a size such as "4GB", default=None
@@ -1342,7 +1350,7 @@ class SVR(_tasks.Regressor):
     notes_ : list of str
         What the fit had to say.
     metrics_ : dict
-        Figures about the error that the fit itself gave.
+        What is known of the error.
     n_features_in_, feature_names_in_
         The training table's width, and its names if any.
 
@@ -1393,6 +1401,7 @@ class SVR(_tasks.Regressor):
         ordinal: ByColumn[Values[str | float]] | None = None,
         weight_type: Literal["precision", "frequency"] = "precision",
         random_state: int = 0,
+        calibrate: bool = False,
         n_jobs: int | None = None,
         memory_limit: int | str | None = None,
     ) -> None:
@@ -1411,6 +1420,7 @@ class SVR(_tasks.Regressor):
         self.ordinal = ordinal
         self.weight_type = weight_type
         self.random_state = random_state
+        self.calibrate = calibrate
         self.n_jobs = n_jobs
         self.memory_limit = memory_limit
 
@@ -1482,7 +1492,7 @@ class SVC(_capabilities.Decision, _tasks.Classifier):
     notes_ : list of str
         What the fit had to say.
     metrics_ : dict
-        Figures about the error that the fit itself gave.
+        What is known of the error.
     n_features_in_, feature_names_in_
         The training table's width, and its names if any.
 
@@ -1609,7 +1619,7 @@ class KernelPCA(_tasks.Transformer):
     notes_ : list of str
         What the fit had to say.
     metrics_ : dict
-        Figures about the error that the fit itself gave.
+        What is known of the error.
     n_features_in_, feature_names_in_
         The training table's width, and its names if any.
 
