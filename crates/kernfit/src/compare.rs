@@ -25,6 +25,8 @@ use std::time::Instant;
 /// The regressors that any other has to beat. They take part whichever models are asked for.
 const BASELINES: [&str; 2] = ["constant", "linear"];
 
+type Entrants = Vec<Box<dyn Estimator>>;
+
 /// Which models to compare, and how.
 #[derive(Debug, Clone, Default)]
 pub struct Contest<'a> {
@@ -160,11 +162,7 @@ impl Contest<'_> {
     }
 
     /// The settings of the models that suit the target, in the catalogue's order, and the others.
-    fn entrants(
-        &self,
-        task: Task,
-        data: &Dataset<'_>,
-    ) -> Result<(Vec<Box<dyn Estimator>>, Vec<Skipped>)> {
+    fn entrants(&self, task: Task, data: &Dataset<'_>) -> Result<(Entrants, Vec<Skipped>)> {
         let invited =
             |entry: &&Entry| match self.models.is_empty() || BASELINES.contains(&entry.name()) {
                 true if entry.declaration().task == task => true,
@@ -230,7 +228,7 @@ struct Finisher {
 
 /// Runs every entrant on the same folds, and gives those that finish, best first.
 fn race(
-    entrants: Vec<Box<dyn Estimator>>,
+    entrants: Entrants,
     trial: &Trial,
     validation: &Validation<'_>,
     skipped: &mut Vec<Skipped>,
