@@ -7,6 +7,7 @@
 //! # Ok::<(), kernfit::Error>(())
 //! ```
 
+use crate::auto::AutoRegressor;
 use crate::base::error::{Error, Result};
 use crate::base::text::suggest;
 use crate::estimator::declaration::Declaration;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 
 static ENTRIES: &[Entry] = &[
     // One line a model, in the order that users see.
+    Entry::of::<AutoRegressor>(),
     Entry::of::<models::constant::ConstantRegressor>(),
     Entry::of::<models::linear::LinearRegression>(),
     Entry::of::<models::ridge::Ridge>(),

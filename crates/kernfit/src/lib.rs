@@ -40,6 +40,8 @@ mod assess;
 mod explain;
 mod insight;
 
+mod auto;
+
 pub mod catalogue;
 mod compare;
 mod model_file;
@@ -48,6 +50,7 @@ mod summary;
 pub use assess::folds::Split;
 pub use assess::score::Score;
 pub use assess::validation::{Validation, assess};
+pub use auto::AutoRegressor;
 pub use base::atomic_file::write_atomically;
 pub use base::context::{Context, Progress};
 pub use base::dataset::{Dataset, Source};

@@ -14,7 +14,7 @@ pub struct Fit {
     #[command(flatten)]
     data: TrainingData,
     /// The kind of model
-    #[arg(short, long, value_name = "NAME", value_parser = model_names())]
+    #[arg(short, long, value_name = "NAME", value_parser = model_names(), default_value = "auto")]
     model: String,
     /// Save the model to this file
     #[arg(short, long, value_name = "MODEL", value_hint = ValueHint::FilePath)]

@@ -5,7 +5,7 @@ use super::options::{Common, Missing};
 use super::schema::Schema;
 use super::sieve::{BoundBatch, RowCounts};
 use crate::base::context::{Context, ranges};
-use crate::base::dataset::Source;
+use crate::base::dataset::{Dataset, Source};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::matrix::{Matrix, MatrixView};
 use crate::base::notes::Tally;
@@ -295,6 +295,11 @@ impl<'a> Training<'a> {
             borrowed_y.map_or(Held::Owned(y), Held::Borrowed),
         );
         Ok(Rows { x, y, weights, input_rows })
+    }
+
+    /// The rows as they were given, if they are all in memory.
+    pub fn in_memory(&self) -> Option<&Dataset<'_>> {
+        self.source.in_memory()
     }
 
     /// The numbers in the input of the rows that are used.

@@ -50,7 +50,12 @@ impl Provenance {
         Self { positions, rows: Matrix::from_fn(block.rows(), 3, facts), centred }
     }
 
-    fn explain(&self, machine: &Machine, query: &[f64], context: &Context) -> Result<Parts> {
+    /// For a centred machine. `rows` has each row's number in the input, its target and its weight.
+    pub fn at_sites(rows: Matrix, sites: Vec<usize>) -> Self {
+        Self { positions: Positions::Sites(sites), rows, centred: true }
+    }
+
+    pub fn explain(&self, machine: &Machine, query: &[f64], context: &Context) -> Result<Parts> {
         let (x, influences) = match (machine, &self.positions) {
             (Machine::Exact(fit), _) => (fit.expansion.centres(), fit.influences(query, context)?),
             (Machine::Local(fit), _) => (&fit.x, fit.influences(query, context)?),
@@ -80,8 +85,8 @@ impl Provenance {
         })
     }
 
-    fn save(&self, archive: &mut Archive) {
-        archive.put_matrix("rows", self.rows.clone());
+    pub fn save(&self, archive: &mut Archive) {
+archive.put_matrix("rows", self.rows.clone());
         archive.put("centred", &self.centred);
         match &self.positions {
             Positions::Sites(sites) => archive.put_indices("row_sites", sites),
@@ -89,7 +94,7 @@ impl Provenance {
         }
     }
 
-    fn load(archive: &mut Archive, machine: &Machine, columns: usize) -> Result<Self> {
+    pub fn load(archive: &mut Archive, machine: &Machine, columns: usize) -> Result<Self> {
         let rows = archive.take_matrix("rows", None, 3)?;
         let site_count = match machine {
             Machine::Exact(fit) => Some(fit.expansion.centres().rows()),
