@@ -35,12 +35,15 @@ impl Budget {
             5000..200_000 => 3,
             _ => 2,
         };
-        let (scales, last_fit) = ((1e7 * rows as f64).clamp(6e9, 2.5e10), (1.6e6 * rows as f64).max(2e11));
+        let (scales, last_fit) =
+            ((1e7 * rows as f64).clamp(6e9, 2.5e10), (1.6e6 * rows as f64).max(2e11));
         let rate = ASSUMED_RATE * threads as f64;
-        let mut budget = Self { scales, trial: 1.5e10, last_fit, search_rows: 40_000, machines, clock, rate };
+        let mut budget =
+            Self { scales, trial: 1.5e10, last_fit, search_rows: 40_000, machines, clock, rate };
         if let Some((_, seconds)) = clock {
             // Enough for five candidates.
-            let part = (SEARCH_SHARE * seconds * rate / (5.0 * (budget.scales + budget.trial))).min(1.0);
+            let part =
+                (SEARCH_SHARE * seconds * rate / (5.0 * (budget.scales + budget.trial))).min(1.0);
             (budget.scales, budget.trial) = (part * budget.scales, part * budget.trial);
             budget.search_rows = ((part * budget.search_rows as f64) as usize).max(1000);
         }
@@ -59,7 +62,8 @@ impl Budget {
     /// How many machines there is time to fit to `rows` rows, even in the smallest cells.
     pub fn affordable_machines(&self, rows: usize) -> usize {
         const LEAST_WORK_A_ROW: f64 = 1e6;
-        ((0.8 * self.seconds_left() * self.rate / (LEAST_WORK_A_ROW * rows as f64)) as usize).min(self.machines)
+        ((0.8 * self.seconds_left() * self.rate / (LEAST_WORK_A_ROW * rows as f64)) as usize)
+            .min(self.machines)
     }
 
     /// The work for the next of `machines` last fits.

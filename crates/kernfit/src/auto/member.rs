@@ -27,10 +27,21 @@ pub struct Target {
 impl Target {
     /// `warped` holds out-of-sample predictions for `rows`.
     pub fn new(warp: Warp, rows: &Rows, warped: &[f64]) -> Self {
-        let (low, high) = rows.y.iter().map(|&y| warp.apply(y)).fold((f64::MAX, f64::MIN), |(low, high), y| (low.min(y), high.max(y)));
-        let limits = warp.is_logarithmic().then_some((low - 0.1 * (high - low), high + 0.1 * (high - low)));
+        let (low, high) = rows
+            .y
+            .iter()
+            .map(|&y| warp.apply(y))
+            .fold((f64::MAX, f64::MIN), |(low, high), y| (low.min(y), high.max(y)));
+        let limits =
+            warp.is_logarithmic().then_some((low - 0.1 * (high - low), high + 0.1 * (high - low)));
         let unadjusted = Self { warp, inflation: 1.0, limits };
-        Self { inflation: warp.inflation(rows, &warped.iter().map(|&value| unadjusted.limited(value)).collect::<Vec<_>>()), ..unadjusted }
+        Self {
+            inflation: warp.inflation(
+                rows,
+                &warped.iter().map(|&value| unadjusted.limited(value)).collect::<Vec<_>>(),
+            ),
+            ..unadjusted
+        }
     }
 
     fn limited(&self, warped: f64) -> f64 {
@@ -57,16 +68,33 @@ impl Problem {
     }
 
     /// The machine, exact if `work` operations allow and else local, and each row's leave-one-out residual.
-    pub fn solve(&self, estimate: &Estimate, work: f64, seed: u64, context: &Context) -> Result<(Machine, Vec<f64>)> {
+    pub fn solve(
+        &self,
+        estimate: &Estimate,
+        work: f64,
+        seed: u64,
+        context: &Context,
+    ) -> Result<(Machine, Vec<f64>)> {
         let (data, kernel, sites) = (&self.data, &estimate.kernel, self.data.sites());
         let size = cell_size(sites, 0.75 * work);
         let fits_in_memory = 20.0 * (sites as f64).powi(2) < context.memory_budget() as f64;
-        let (machine, residuals) = if sites <= 2 * size || (fits_in_memory && 2.0 / 3.0 * (sites as f64).powi(3) <= work) {
+        let (machine, residuals) = if sites <= 2 * size
+            || (fits_in_memory && 2.0 / 3.0 * (sites as f64).powi(3) <= work)
+        {
             let solved = solve(data, kernel, estimate.penalty, 0, context)?;
-            (Machine::Exact(ExactFit::with_coefficients(data, kernel, solved.factor.penalty, solved.coefficients)), solved.residuals)
+            (
+                Machine::Exact(ExactFit::with_coefficients(
+                    data,
+                    kernel,
+                    solved.factor.penalty,
+                    solved.coefficients,
+                )),
+                solved.residuals,
+            )
         } else {
             let cells = Cells::new(data.x.view(), kernel, size, seed, context)?;
-            let (fit, residuals) = LocalFit::new(data, cells, (kernel, estimate.penalty), true, context)?;
+            let (fit, residuals) =
+                LocalFit::new(data, cells, (kernel, estimate.penalty), true, context)?;
             (Machine::Local(fit), residuals.expect("residuals were asked for"))
         };
         Ok((machine, self.map.observations.iter().map(|&i| residuals[(i, 0)]).collect()))

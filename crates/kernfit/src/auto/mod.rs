@@ -83,31 +83,57 @@ impl Learner for AutoRegressor {
     type Fitted = AutoFit;
 
     fn learn(&self, training: &Training<'_>) -> Result<Learned<AutoFit>> {
-        let (context, seed, clock) = (training.context, self.common.random_state, self.time_budget.map(|seconds| (Instant::now(), seconds)));
+        let (context, seed, clock) = (
+            training.context,
+            self.common.random_state,
+            self.time_budget.map(|seconds| (Instant::now(), seconds)),
+        );
         training.statistics()?;
-        let findings = training.in_memory().map(|data| examine_columns(data, training.schema, context)).transpose()?.unwrap_or_default();
-        let is_idle = |name: &str| findings.iter().any(|finding| matches!(finding, Finding::Identifier { column, follows_target: false } if column == name));
-        let (mut idle, mut sources): (Vec<_>, Vec<_>) = training.schema.features.groups().iter().map(Source::of).partition(|source| is_idle(&source.name));
+        let findings = training
+            .in_memory()
+            .map(|data| examine_columns(data, training.schema, context))
+            .transpose()?
+            .unwrap_or_default();
+        let is_idle = |name: &str| {
+            findings.iter().any(|finding| matches!(finding, Finding::Identifier { column, follows_target: false } if column == name))
+        };
+        let (mut idle, mut sources): (Vec<_>, Vec<_>) = training
+            .schema
+            .features
+            .groups()
+            .iter()
+            .map(Source::of)
+            .partition(|source| is_idle(&source.name));
         if sources.is_empty() {
             std::mem::swap(&mut idle, &mut sources);
         }
         let (all, lineage) = Rows::gather(&sources, training)?;
         let count = all.count();
-        let set_aside = random_subset(count, if count < FEWEST_TO_SPARE { 0 } else { (count / 5).min(MOST_SET_ASIDE) }, seed ^ 2);
-        let tuning: Vec<usize> = (0..count).filter(|row| set_aside.binary_search(row).is_err()).collect();
+        let set_aside = random_subset(
+            count,
+            if count < FEWEST_TO_SPARE { 0 } else { (count / 5).min(MOST_SET_ASIDE) },
+            seed ^ 2,
+        );
+        let tuning: Vec<usize> =
+            (0..count).filter(|row| set_aside.binary_search(row).is_err()).collect();
 
         let budget = Budget::new(count, clock, context.thread_count());
         let search = Search::run(&sources, &all, &tuning, budget, seed, context)?;
         let chosen = choose(&search, budget.affordable_machines(count));
-        let finish = Finish { search: &search, tuning: &tuning, lineage: &lineage, budget, seed, training };
+        let finish =
+            Finish { search: &search, tuning: &tuning, lineage: &lineage, budget, seed, training };
         let (members, predictions) = finish.fit(&chosen)?;
-        let held_out = (!set_aside.is_empty()).then(|| held_out(&lineage, &set_aside, &predictions));
+        let held_out =
+            (!set_aside.is_empty()).then(|| held_out(&lineage, &set_aside, &predictions));
 
         let choice = describe(&members, search.pool.len());
         let mut learned = Learned::new(AutoFit { sources, members, held_out });
         learned.note(NoteKind::Tuning, choice);
         for source in idle {
-            learned.note(NoteKind::Dropped, format!("column {:?} was not used: it only numbers the rows", source.name));
+            learned.note(
+                NoteKind::Dropped,
+                format!("column {:?} was not used: it only numbers the rows", source.name),
+            );
         }
         learned.notes.extend(findings.iter().map(Finding::note));
         Ok(learned)
@@ -122,11 +148,17 @@ impl Learner for AutoRegressor {
 /// The blend of at most `machines` kernel machines with the least error, or a simpler model as good.
 fn choose<'s>(search: &'s Search<'_>, machines: usize) -> Vec<&'s Candidate> {
     let pool = &search.pool;
-    let errors = Errors::new(Matrix::from_fn(pool.len(), search.rows.count(), |a, i| pool[a].errors[i]), &search.rows.weights);
-    let mut blend = errors.grow(|set| set.iter().filter(|&&a| pool[a].detail.is_some()).count() <= machines);
+    let errors = Errors::new(
+        Matrix::from_fn(pool.len(), search.rows.count(), |a, i| pool[a].errors[i]),
+        &search.rows.weights,
+    );
+    let mut blend =
+        errors.grow(|set| set.iter().filter(|&&a| pool[a].detail.is_some()).count() <= machines);
     // Tuning flatters the blend, so it must lead the mean by the most.
     for (kind, margin) in [(TrendKind::Linear, 1.0), (TrendKind::Mean, 2.0)] {
-        let simple = pool.iter().position(|candidate| candidate.detail.is_none() && candidate.base.trend == kind && !candidate.base.log_target);
+        let simple = pool.iter().position(|candidate| {
+            candidate.detail.is_none() && candidate.base.trend == kind && !candidate.base.log_target
+        });
         if let Some(simple) = simple.filter(|&simple| errors.lead(&blend, simple) < margin) {
             blend = vec![(simple, 1.0)];
         }
@@ -151,42 +183,86 @@ impl Finish<'_> {
         let (mut members, mut errors, mut predictions) = (Vec::new(), Vec::new(), Vec::new());
         for (number, &candidate) in chosen.iter().enumerate() {
             let trend = self.search.trend(candidate.base).expect("a candidate's trend was fitted");
-            let (mut residuals, mut machine, mut provenance) = (trend.residuals.clone(), None, None);
+            let (mut residuals, mut machine, mut provenance) =
+                (trend.residuals.clone(), None, None);
             if let Some(detail) = &candidate.detail {
-                let context = &self.training.context.within_stage(&format!("fitting model {} of {}", number + 1, chosen.len()));
-                let work = self.budget.last_fit(chosen[number..].iter().filter(|candidate| candidate.detail.is_some()).count());
+                let context = &self.training.context.within_stage(&format!(
+                    "fitting model {} of {}",
+                    number + 1,
+                    chosen.len()
+                ));
+                let work = self.budget.last_fit(
+                    chosen[number..].iter().filter(|candidate| candidate.detail.is_some()).count(),
+                );
                 let problem = Problem::new(&detail.inputs, all, &residuals);
                 let solved = problem.solve(&detail.estimate, work, self.seed, context)?;
                 let sites = self.lineage.merged.iter().map(|&row| problem.map.sites[row]).collect();
-                (machine, residuals, provenance) = (Some(solved.0), solved.1, Some(Provenance::at_sites(self.lineage.facts.clone(), sites)));
+                (machine, residuals, provenance) = (
+                    Some(solved.0),
+                    solved.1,
+                    Some(Provenance::at_sites(self.lineage.facts.clone(), sites)),
+                );
             }
-            let (target, own_errors) = self.search.errors(candidate.base, &tuning, &pick(&residuals, self.tuning));
+            let (target, own_errors) =
+                self.search.errors(candidate.base, &tuning, &pick(&residuals, self.tuning));
             errors.extend(own_errors);
-            predictions.push(all.y.iter().zip(&residuals).map(|(&y, residual)| target.mean(target.warp.apply(y) - residual)).collect::<Vec<_>>());
+            predictions.push(
+                all.y
+                    .iter()
+                    .zip(&residuals)
+                    .map(|(&y, residual)| target.mean(target.warp.apply(y) - residual))
+                    .collect::<Vec<_>>(),
+            );
             let inputs = candidate.detail.as_ref().map(|detail| detail.inputs.clone());
-            let outline = Outline { description: candidate.describe(), share: 0.0, target, trend: trend.trend.clone(), inputs };
+            let outline = Outline {
+                description: candidate.describe(),
+                share: 0.0,
+                target,
+                trend: trend.trend.clone(),
+                inputs,
+            };
             members.push((Member { outline, machine }, provenance));
         }
-        let errors = Errors::new(Matrix::new(errors, chosen.len(), tuning.count())?, &tuning.weights);
+        let errors =
+            Errors::new(Matrix::new(errors, chosen.len(), tuning.count())?, &tuning.weights);
         let blend: Blend = errors.blend_of(&(0..chosen.len()).collect::<Vec<_>>());
         blend.iter().for_each(|&(member, share)| members[member].0.outline.share = share);
         members.retain(|(member, _)| member.outline.share > 0.0);
         members.sort_by(|a, b| b.0.outline.share.total_cmp(&a.0.outline.share));
-        Ok((members, (0..all.count()).map(|i| blend.iter().map(|&(member, share)| share * predictions[member][i]).sum()).collect()))
+        Ok((
+            members,
+            (0..all.count())
+                .map(|i| blend.iter().map(|&(member, share)| share * predictions[member][i]).sum())
+                .collect(),
+        ))
     }
 }
 
 /// The `predictions` for the training rows that were merged into the rows `set_aside`.
 fn held_out(lineage: &Lineage, set_aside: &[usize], predictions: &[f64]) -> HeldOut {
-    let rows: Vec<usize> = (0..lineage.merged.len()).filter(|&row| set_aside.binary_search(&lineage.merged[row]).is_ok()).collect();
+    let rows: Vec<usize> = (0..lineage.merged.len())
+        .filter(|&row| set_aside.binary_search(&lineage.merged[row]).is_ok())
+        .collect();
     let predictions = Matrix::from_fn(rows.len(), 1, |i, _| predictions[lineage.merged[rows[i]]]);
-    HeldOut { rows: rows.into_iter().map(|row| lineage.facts[(row, 0)] as usize).collect(), predictions, folds: 1 }
+    HeldOut {
+        rows: rows.into_iter().map(|row| lineage.facts[(row, 0)] as usize).collect(),
+        predictions,
+        folds: 1,
+    }
 }
 
 fn describe(members: &[(Member, Option<Provenance>)], tried: usize) -> String {
-    let part = |(member, _): &(Member, _)| format!("{:.0}% {}", 100.0 * member.outline.share, member.outline.description);
+    let part = |(member, _): &(Member, _)| {
+        format!("{:.0}% {}", 100.0 * member.outline.share, member.outline.description)
+    };
     match members {
-        [(only, _)] => format!("of {tried} models, auto chose {}; no other was better beyond noise", only.outline.description),
-        _ => format!("of {tried} models, auto chose a blend: {}", members.iter().map(part).collect::<Vec<_>>().join("; ")),
+        [(only, _)] => format!(
+            "of {tried} models, auto chose {}; no other was better beyond noise",
+            only.outline.description
+        ),
+        _ => format!(
+            "of {tried} models, auto chose a blend: {}",
+            members.iter().map(part).collect::<Vec<_>>().join("; ")
+        ),
     }
 }

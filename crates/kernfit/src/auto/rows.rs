@@ -23,7 +23,12 @@ pub struct Source {
 impl Source {
     pub fn of(group: &Group) -> Self {
         let levels = (group.role == Role::Category).then(|| group.columns.len());
-        Self { name: group.name.clone(), first: group.columns.start, levels, is_mark: group.role == Role::MissingMark }
+        Self {
+            name: group.name.clone(),
+            first: group.columns.start,
+            levels,
+            is_mark: group.role == Role::MissingMark,
+        }
     }
 
     pub fn is_quantity(&self) -> bool {
@@ -36,7 +41,9 @@ impl Source {
 pub fn compact(sources: &[Source], x: MatrixView<'_>) -> Matrix {
     Matrix::from_fn(x.rows(), sources.len(), |i, j| match sources[j].levels {
         None => x.get(i, sources[j].first),
-        Some(levels) => (0..levels).position(|level| x.get(i, sources[j].first + level) == 1.0).unwrap_or(levels) as f64,
+        Some(levels) => (0..levels)
+            .position(|level| x.get(i, sources[j].first + level) == 1.0)
+            .unwrap_or(levels) as f64,
     })
 }
 
@@ -61,22 +68,35 @@ pub struct Lineage {
 impl Rows {
     pub fn gather(sources: &[Source], training: &Training<'_>) -> Result<(Self, Lineage)> {
         let used = training.statistics()?.counts.used;
-        training.context.check_memory(80.0 * used as f64 * (sources.len() + 8) as f64, "choosing a model")?;
+        training
+            .context
+            .check_memory(80.0 * used as f64 * (sources.len() + 8) as f64, "choosing a model")?;
         let absorb = |all: &mut [Vec<f64>; 3], block: Block<'_>| {
             all[0].extend(compact(sources, block.x).as_slice());
             all[1].extend((0..block.rows()).map(|i| block.y.get(i, 0)));
             all[2].extend((0..block.rows()).map(|i| block.weight(i)));
         };
-        let merge = |all: &mut [Vec<f64>; 3], later: [Vec<f64>; 3]| all.iter_mut().zip(later).for_each(|(all, later)| all.extend(later));
+        let merge = |all: &mut [Vec<f64>; 3], later: [Vec<f64>; 3]| {
+            all.iter_mut().zip(later).for_each(|(all, later)| all.extend(later))
+        };
         let [x, y, weights] = training.fold(training.width(), Default::default, absorb, merge)?;
         let x = MatrixView::row_major(&x, used, sources.len())?;
-        let (merged, map) = Observations::new(x, MatrixView::from_column(&y), Some(&weights), false, find_copies);
-        let sites: Vec<usize> = (0..merged.sites()).flat_map(|site| merged.at(site).map(move |_| site)).collect();
+        let (merged, map) =
+            Observations::new(x, MatrixView::from_column(&y), Some(&weights), false, find_copies);
+        let sites: Vec<usize> =
+            (0..merged.sites()).flat_map(|site| merged.at(site).map(move |_| site)).collect();
         let unit = merged.targets.mean_weight;
-        let (targets, shares) = (0..merged.count()).map(|i| merged.observation(i)).map(|(y, weight)| (y[0], weight / unit)).unzip();
+        let (targets, shares) = (0..merged.count())
+            .map(|i| merged.observation(i))
+            .map(|(y, weight)| (y[0], weight / unit))
+            .unzip();
         let input_rows = training.usable_rows()?;
-        let facts = Matrix::from_fn(used, 3, |i, j| [input_rows[i] as f64, y[i], weights[i] / unit][j]);
-        Ok((Self { x: merged.x.view().select_rows(&sites), y: targets, weights: shares }, Lineage { facts, merged: map.observations }))
+        let facts =
+            Matrix::from_fn(used, 3, |i, j| [input_rows[i] as f64, y[i], weights[i] / unit][j]);
+        Ok((
+            Self { x: merged.x.view().select_rows(&sites), y: targets, weights: shares },
+            Lineage { facts, merged: map.observations },
+        ))
     }
 
     pub fn count(&self) -> usize {
@@ -84,7 +104,11 @@ impl Rows {
     }
 
     pub fn select(&self, rows: &[usize]) -> Self {
-        Self { x: self.x.view().select_rows(rows), y: pick(&self.y, rows), weights: pick(&self.weights, rows) }
+        Self {
+            x: self.x.view().select_rows(rows),
+            y: pick(&self.y, rows),
+            weights: pick(&self.weights, rows),
+        }
     }
 
     pub fn column(&self, j: usize) -> Vec<f64> {
@@ -95,7 +119,14 @@ impl Rows {
     pub fn mean(&self, value: impl Fn(usize) -> f64) -> f64 {
         // About the first value, so that a constant is exact.
         let origin = value(0);
-        origin + self.weights.iter().enumerate().map(|(i, weight)| weight * (value(i) - origin)).sum::<f64>() / self.weights.iter().sum::<f64>()
+        origin
+            + self
+                .weights
+                .iter()
+                .enumerate()
+                .map(|(i, weight)| weight * (value(i) - origin))
+                .sum::<f64>()
+                / self.weights.iter().sum::<f64>()
     }
 
     /// The weighted mean and deviation of `value(row)`.

@@ -79,22 +79,55 @@ pub struct Search<'a> {
 
 impl<'a> Search<'a> {
     /// Only the rows `tuning` of `all` have a say in any choice.
-    pub fn run(sources: &'a [Source], all: &'a Rows, tuning: &[usize], budget: Budget, seed: u64, context: &'a Context) -> Result<Self> {
-        let numbers: Vec<usize> = random_subset(tuning.len(), budget.search_rows, seed).into_iter().map(|i| tuning[i]).collect();
+    pub fn run(
+        sources: &'a [Source],
+        all: &'a Rows,
+        tuning: &[usize],
+        budget: Budget,
+        seed: u64,
+        context: &'a Context,
+    ) -> Result<Self> {
+        let numbers: Vec<usize> = random_subset(tuning.len(), budget.search_rows, seed)
+            .into_iter()
+            .map(|i| tuning[i])
+            .collect();
         let rows = all.select(&numbers);
         let scales = context.map(sources.len(), |j| {
             let (values, plain) = (rows.column(j), Scaled::plain(all, &all.column(j)));
-            Ok((plain, if sources[j].is_quantity() { Scaled::tamed(&rows, &values) } else { plain }))
+            Ok((
+                plain,
+                if sources[j].is_quantity() { Scaled::tamed(&rows, &values) } else { plain },
+            ))
         })?;
-        let ((plain, tamed), plain_target, log_target) = (scales.into_iter().unzip(), Warp::plain(all, &all.y), Warp::logarithmic(&rows, &rows.y, 0.4));
-        let mut search = Self { sources, all, rows, numbers, plain, tamed, plain_target, log_target, trends: Vec::new(), pool: Vec::new(), budget, seed, context };
+        let ((plain, tamed), plain_target, log_target) = (
+            scales.into_iter().unzip(),
+            Warp::plain(all, &all.y),
+            Warp::logarithmic(&rows, &rows.y, 0.4),
+        );
+        let mut search = Self {
+            sources,
+            all,
+            rows,
+            numbers,
+            plain,
+            tamed,
+            plain_target,
+            log_target,
+            trends: Vec::new(),
+            pool: Vec::new(),
+            budget,
+            seed,
+            context,
+        };
         context.stage("trying trends");
         for kind in [TrendKind::Mean, TrendKind::Linear, TrendKind::Additive] {
             if kind != TrendKind::Additive || budget.may_search() {
                 search.try_trends(kind)?;
             }
         }
-        if search.rows.count() >= FEWEST_ROWS && search.pool.iter().all(|candidate| candidate.loss > 1e-10) {
+        if search.rows.count() >= FEWEST_ROWS
+            && search.pool.iter().all(|candidate| candidate.loss > 1e-10)
+        {
             search.try_kernels()?;
         }
         Ok(search)
@@ -112,9 +145,12 @@ impl<'a> Search<'a> {
     /// of `rows`.
     pub fn errors(&self, base: Base, rows: &Rows, residuals: &[f64]) -> (Target, Vec<f64>) {
         let warp = self.warp(base);
-        let warped: Vec<f64> = rows.y.iter().zip(residuals).map(|(&y, residual)| warp.apply(y) - residual).collect();
+        let warped: Vec<f64> =
+            rows.y.iter().zip(residuals).map(|(&y, residual)| warp.apply(y) - residual).collect();
         let target = Target::new(warp, rows, &warped);
-        let error = |(warped, &y): (f64, &f64)| self.plain_target.apply(target.mean(warped)) - self.plain_target.apply(y);
+        let error = |(warped, &y): (f64, &f64)| {
+            self.plain_target.apply(target.mean(warped)) - self.plain_target.apply(y)
+        };
         (target, warped.into_iter().zip(&rows.y).map(error).collect())
     }
 
@@ -127,23 +163,52 @@ impl<'a> Search<'a> {
     }
 
     fn try_trends(&mut self, kind: TrendKind) -> Result<()> {
-        let (all, bends) = (self.all, if kind == TrendKind::Additive { (self.all.count() as f64).cbrt().clamp(3.0, 24.0) as usize * 2 / 3 } else { 0 });
-        let width: usize = self.sources.iter().map(|source| source.levels.map_or(1 + bends, |levels| levels.min(MOST_JOINT_LEVELS))).sum();
-        let mut fitted = random_subset(all.count(), (TREND_CELLS / width).max(1000).min(5 * self.budget.search_rows), self.seed ^ 1);
+        let (all, bends) = (
+            self.all,
+            if kind == TrendKind::Additive {
+                (self.all.count() as f64).cbrt().clamp(3.0, 24.0) as usize * 2 / 3
+            } else {
+                0
+            },
+        );
+        let width: usize = self
+            .sources
+            .iter()
+            .map(|source| source.levels.map_or(1 + bends, |levels| levels.min(MOST_JOINT_LEVELS)))
+            .sum();
+        let mut fitted = random_subset(
+            all.count(),
+            (TREND_CELLS / width).max(1000).min(5 * self.budget.search_rows),
+            self.seed ^ 1,
+        );
         if kind == TrendKind::Mean {
             fitted = (0..all.count()).collect();
         }
-        let (sample, scales) = (all.select(&fitted), if kind == TrendKind::Linear { &self.plain } else { &self.tamed });
-        let design = if kind == TrendKind::Mean { Some(Design::empty(&sample)) } else { Design::new(&sample, self.sources, scales, bends, self.context)? };
+        let (sample, scales) = (
+            all.select(&fitted),
+            if kind == TrendKind::Linear { &self.plain } else { &self.tamed },
+        );
+        let design = if kind == TrendKind::Mean {
+            Some(Design::empty(&sample))
+        } else {
+            Design::new(&sample, self.sources, scales, bends, self.context)?
+        };
         let Some(design) = design else { return Ok(()) };
-        let scored: Vec<usize> = (0..fitted.len()).filter(|&i| self.numbers.binary_search(&fitted[i]).is_ok()).collect();
-        for log_target in [false, true].into_iter().take(1 + usize::from(self.log_target.is_some())) {
+        let scored: Vec<usize> =
+            (0..fitted.len()).filter(|&i| self.numbers.binary_search(&fitted[i]).is_ok()).collect();
+        for log_target in [false, true].into_iter().take(1 + usize::from(self.log_target.is_some()))
+        {
             let base = Base { trend: kind, log_target };
             let targets: Vec<f64> = all.y.iter().map(|&y| self.warp(base).apply(y)).collect();
-            let FittedTrend { trend, residuals: held_out } = design.fit(&pick(&targets, &fitted), &scored, self.context);
+            let FittedTrend { trend, residuals: held_out } =
+                design.fit(&pick(&targets, &fitted), &scored, self.context);
             let mut residuals = vec![f64::NAN; all.count()];
             fitted.iter().zip(held_out).for_each(|(&i, residual)| residuals[i] = residual);
-            residuals.iter_mut().enumerate().filter(|(_, residual)| residual.is_nan()).for_each(|(i, residual)| *residual = targets[i] - trend.at(all.x.row(i)));
+            residuals
+                .iter_mut()
+                .enumerate()
+                .filter(|(_, residual)| residual.is_nan())
+                .for_each(|(i, residual)| *residual = targets[i] - trend.at(all.x.row(i)));
             if kind != TrendKind::Mean || !log_target {
                 self.enter(base, None, &pick(&residuals, &self.numbers));
             }
@@ -153,32 +218,66 @@ impl<'a> Search<'a> {
     }
 
     fn try_kernels(&mut self) -> Result<()> {
-        let has_levels = |least: usize| self.sources.iter().any(|source| source.levels.is_some_and(|levels| levels > least));
+        let has_levels = |least: usize| {
+            self.sources.iter().any(|source| source.levels.is_some_and(|levels| levels > least))
+        };
         let (many_levels, several_levels) = (has_levels(MOST_JOINT_LEVELS), has_levels(2));
         let skewed = self.tamed.iter().any(|scaled| scaled.warp.is_logarithmic());
-        let leader = self.pool.iter().reduce(|a, b| if b.loss < a.loss * (1.0 - 1e-6) { b } else { a }).map(|candidate| candidate.base);
+        let leader = self
+            .pool
+            .iter()
+            .reduce(|a, b| if b.loss < a.loss * (1.0 - 1e-6) { b } else { a })
+            .map(|candidate| candidate.base);
         // Only a trend can tell rare levels apart.
-        let base = leader.map(|base| Base { trend: if many_levels { base.trend } else { TrendKind::Mean }, ..base });
-        let recipe = KernelRecipe { profile: Profile::Matern32, tamed: true, rotated: false, by_effect: false };
-        let Some(mut best) = base.map(|base| self.try_kernel(base, recipe, None)).transpose()?.flatten() else { return Ok(()) };
+        let base = leader.map(|base| Base {
+            trend: if many_levels { base.trend } else { TrendKind::Mean },
+            ..base
+        });
+        let recipe = KernelRecipe {
+            profile: Profile::Matern32,
+            tamed: true,
+            rotated: false,
+            by_effect: false,
+        };
+        let Some(mut best) =
+            base.map(|base| self.try_kernel(base, recipe, None)).transpose()?.flatten()
+        else {
+            return Ok(());
+        };
 
         type Change = fn(&mut Base, &mut KernelRecipe);
         let changes: [(bool, Change); 8] = [
             (true, |_, recipe| recipe.profile = Profile::Laplace),
             // If the rougher kernel has won, the smoothest has no promise.
-            (true, |_, recipe| recipe.profile = if recipe.profile == Profile::Laplace { Profile::Laplace } else { Profile::Gaussian }),
+            (true, |_, recipe| {
+                recipe.profile = if recipe.profile == Profile::Laplace {
+                    Profile::Laplace
+                } else {
+                    Profile::Gaussian
+                }
+            }),
             (self.log_target.is_some(), |base, _| base.log_target ^= true),
-            (true, |base, _| base.trend = if base.trend == TrendKind::Additive { TrendKind::Mean } else { TrendKind::Additive }),
+            (true, |base, _| {
+                base.trend = if base.trend == TrendKind::Additive {
+                    TrendKind::Mean
+                } else {
+                    TrendKind::Additive
+                }
+            }),
             (several_levels, |_, recipe| recipe.by_effect = true),
             (true, |_, recipe| recipe.rotated = true),
             (skewed, |_, recipe| (recipe.tamed, recipe.rotated) = (false, false)),
             (true, |base, _| base.trend = TrendKind::Linear),
         ];
         for (_, change) in changes.into_iter().filter(|(applies, _)| *applies) {
-            let Candidate { mut base, detail: Some(ref detail), loss, .. } = self.pool[best] else { break };
+            let Candidate { mut base, detail: Some(ref detail), loss, .. } = self.pool[best] else {
+                break;
+            };
             let mut recipe = detail.recipe;
             change(&mut base, &mut recipe);
-            if let Some(tried) = self.try_kernel(base, recipe, Some(best))? && self.pool[tried].loss < loss * (1.0 - 1e-3) {
+            if let Some(tried) = self.try_kernel(base, recipe, Some(best))?
+                && self.pool[tried].loss < loss * (1.0 - 1e-3)
+            {
                 best = tried;
             }
         }
@@ -187,32 +286,71 @@ impl<'a> Search<'a> {
 
     /// Tries a recipe, starting from the scales of the candidate `like`, unless it has been tried, does
     /// not apply to these columns, or there is no time.
-    fn try_kernel(&mut self, base: Base, recipe: KernelRecipe, like: Option<usize>) -> Result<Option<usize>> {
-        let is_same = |candidate: &Candidate| candidate.base == base && candidate.detail.as_ref().is_some_and(|detail| detail.recipe == recipe);
-        let trend = self.trend(base).filter(|_| self.budget.may_search() && !self.pool.iter().any(is_same));
-        let (Some(trend), Some(inputs)) = (trend, self.inputs(base, recipe)?) else { return Ok(None) };
-        let context = &self.context.within_stage(&format!("trying candidate {}", self.pool.len() + 1));
-        let (problem, groups) = (Problem::new(&inputs, &self.rows, &pick(&trend.residuals, &self.numbers)), inputs.groups());
-        let reference = KernelFunction::distance(recipe.profile, vec![1.5 * (groups.len() as f64).sqrt(); inputs.width()]);
+    fn try_kernel(
+        &mut self,
+        base: Base,
+        recipe: KernelRecipe,
+        like: Option<usize>,
+    ) -> Result<Option<usize>> {
+        let is_same = |candidate: &Candidate| {
+            candidate.base == base
+                && candidate.detail.as_ref().is_some_and(|detail| detail.recipe == recipe)
+        };
+        let trend =
+            self.trend(base).filter(|_| self.budget.may_search() && !self.pool.iter().any(is_same));
+        let (Some(trend), Some(inputs)) = (trend, self.inputs(base, recipe)?) else {
+            return Ok(None);
+        };
+        let context =
+            &self.context.within_stage(&format!("trying candidate {}", self.pool.len() + 1));
+        let (problem, groups) = (
+            Problem::new(&inputs, &self.rows, &pick(&trend.residuals, &self.numbers)),
+            inputs.groups(),
+        );
+        let reference = KernelFunction::distance(
+            recipe.profile,
+            vec![1.5 * (groups.len() as f64).sqrt(); inputs.width()],
+        );
         let earlier = like.and_then(|like| self.pool[like].detail.as_ref());
-        let earlier = earlier.filter(|earlier| (earlier.recipe.rotated, earlier.recipe.by_effect) == (recipe.rotated, recipe.by_effect) && earlier.inputs.groups() == groups);
+        let earlier = earlier.filter(|earlier| {
+            (earlier.recipe.rotated, earlier.recipe.by_effect) == (recipe.rotated, recipe.by_effect)
+                && earlier.inputs.groups() == groups
+        });
         let warm = earlier.map(|earlier| {
             let mut warm = earlier.estimate.clone();
             warm.kernel.form = Form::Distance(recipe.profile);
             warm
         });
-        let search = ScaleSearch { reference: &reference, groups: &groups, known: Known::Nothing, work: self.budget.scales, seed: self.seed };
+        let search = ScaleSearch {
+            reference: &reference,
+            groups: &groups,
+            known: Known::Nothing,
+            work: self.budget.scales,
+            seed: self.seed,
+        };
         let (estimate, _) = search.run(&problem.data, warm.as_ref(), context)?;
         let (_, residuals) = problem.solve(&estimate, self.budget.trial, self.seed, context)?;
         Ok(Some(self.enter(base, Some(Detail { recipe, inputs, estimate }), &residuals)))
     }
 
     fn inputs(&self, base: Base, recipe: KernelRecipe) -> Result<Option<Inputs>> {
-        let richest = [TrendKind::Additive, TrendKind::Linear].into_iter().find_map(|trend| self.trend(Base { trend, ..base }));
+        let richest = [TrendKind::Additive, TrendKind::Linear]
+            .into_iter()
+            .find_map(|trend| self.trend(Base { trend, ..base }));
         let no_trend = Trend { intercept: 0.0, effects: Vec::new() };
         let scales = if recipe.tamed { &self.tamed } else { &self.plain };
-        let inputs = Inputs::new(self.all, self.sources, scales, richest.map_or(&no_trend, |fitted| &fitted.trend), recipe.by_effect);
-        let inputs = if recipe.rotated { inputs.rotated(&self.rows, self.sources, self.context)? } else { Some(inputs) };
+        let inputs = Inputs::new(
+            self.all,
+            self.sources,
+            scales,
+            richest.map_or(&no_trend, |fitted| &fitted.trend),
+            recipe.by_effect,
+        );
+        let inputs = if recipe.rotated {
+            inputs.rotated(&self.rows, self.sources, self.context)?
+        } else {
+            Some(inputs)
+        };
         Ok(inputs.filter(|inputs| inputs.width() > 0))
     }
 }
@@ -237,7 +375,10 @@ impl Candidate {
                     (recipe.by_effect, ", with categories coded by their effect"),
                     (!recipe.tamed, ", with skewed columns left as they are"),
                 ];
-                format!("a {kernel} kernel model{}", extras.iter().filter(|extra| extra.0).map(|extra| extra.1).collect::<String>())
+                format!(
+                    "a {kernel} kernel model{}",
+                    extras.iter().filter(|extra| extra.0).map(|extra| extra.1).collect::<String>()
+                )
             }
         };
         if self.base.log_target {

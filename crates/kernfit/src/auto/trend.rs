@@ -33,7 +33,9 @@ impl Effect {
             Self::Levels(effects) => effects.get(value as usize).copied().unwrap_or(0.0),
             Self::Line { scaled, slope, bends, mean } => {
                 let z = scaled.apply(value);
-                slope * z + bends.iter().map(|(knot, change)| change * (z - knot).abs()).sum::<f64>() - mean
+                slope * z
+                    + bends.iter().map(|(knot, change)| change * (z - knot).abs()).sum::<f64>()
+                    - mean
             }
         }
     }
@@ -50,22 +52,34 @@ impl Effect {
     /// Writes the terms at `value` into `out`, which is zero.
     fn terms(&self, value: f64, out: &mut [f64]) {
         match self {
-            Self::Levels(_) => out.get_mut(value as usize).into_iter().for_each(|indicator| *indicator = 1.0),
+            Self::Levels(_) => {
+                out.get_mut(value as usize).into_iter().for_each(|indicator| *indicator = 1.0)
+            }
             Self::Line { scaled, bends, .. } => {
                 let z = scaled.apply(value);
                 out[0] = z;
-                out[1..].iter_mut().zip(bends).for_each(|(out, (knot, _))| *out = BEND_SCALE * (z - knot).abs());
+                out[1..]
+                    .iter_mut()
+                    .zip(bends)
+                    .for_each(|(out, (knot, _))| *out = BEND_SCALE * (z - knot).abs());
             }
         }
     }
 
     fn set(&mut self, coefficients: &[f64], term_means: &[f64]) {
-        let average: f64 = coefficients.iter().zip(term_means).map(|(coefficient, mean)| coefficient * mean).sum();
+        let average: f64 =
+            coefficients.iter().zip(term_means).map(|(coefficient, mean)| coefficient * mean).sum();
         match self {
-            Self::Levels(effects) => effects.iter_mut().zip(coefficients).for_each(|(effect, coefficient)| *effect = coefficient - average),
+            Self::Levels(effects) => effects
+                .iter_mut()
+                .zip(coefficients)
+                .for_each(|(effect, coefficient)| *effect = coefficient - average),
             Self::Line { slope, bends, mean, .. } => {
                 (*slope, *mean) = (coefficients[0], average);
-                bends.iter_mut().zip(&coefficients[1..]).for_each(|(bend, coefficient)| bend.1 = BEND_SCALE * coefficient);
+                bends
+                    .iter_mut()
+                    .zip(&coefficients[1..])
+                    .for_each(|(bend, coefficient)| bend.1 = BEND_SCALE * coefficient);
             }
         }
     }
@@ -80,7 +94,8 @@ pub struct Trend {
 
 impl Trend {
     pub fn at(&self, row: &[f64]) -> f64 {
-        self.intercept + self.effects.iter().zip(row).map(|(effect, &value)| effect.at(value)).sum::<f64>()
+        self.intercept
+            + self.effects.iter().zip(row).map(|(effect, &value)| effect.at(value)).sum::<f64>()
     }
 }
 
@@ -107,14 +122,35 @@ impl<'a> Design<'a> {
     /// A design with no effects, whose trend is the mean.
     pub fn empty(rows: &'a Rows) -> Self {
         let nothing = || Matrix::zeros(rows.count(), 0);
-        Self { rows, effects: Vec::new(), term_means: Vec::new(), terms: nothing(), scores: nothing(), squares: Vec::new() }
+        Self {
+            rows,
+            effects: Vec::new(),
+            term_means: Vec::new(),
+            terms: nothing(),
+            scores: nothing(),
+            squares: Vec::new(),
+        }
     }
 
     /// `scales` has one for each source. Each quantity gets at most `bends` bends. `None` if it is too large.
-    pub fn new(rows: &'a Rows, sources: &[Source], scales: &[Scaled], bends: usize, context: &Context) -> Result<Option<Self>> {
+    pub fn new(
+        rows: &'a Rows,
+        sources: &[Source],
+        scales: &[Scaled],
+        bends: usize,
+        context: &Context,
+    ) -> Result<Option<Self>> {
         let effect = |(j, (source, &scaled)): (usize, (&Source, &Scaled))| match source.levels {
             Some(levels) => Effect::Levels(vec![0.0; levels]),
-            None => Effect::Line { scaled, slope: 0.0, bends: knots(&rows.column(j), &scaled, bends).into_iter().map(|knot| (knot, 0.0)).collect(), mean: 0.0 },
+            None => Effect::Line {
+                scaled,
+                slope: 0.0,
+                bends: knots(&rows.column(j), &scaled, bends)
+                    .into_iter()
+                    .map(|knot| (knot, 0.0))
+                    .collect(),
+                mean: 0.0,
+            },
         };
         let effects: Vec<Effect> = sources.iter().zip(scales).enumerate().map(effect).collect();
         let (count, width) = (rows.count(), effects.iter().map(Effect::term_count).sum::<usize>());
@@ -131,13 +167,33 @@ impl<'a> Design<'a> {
             for (effect, &value) in effects.iter().zip(rows.x.row(i)) {
                 effect.terms(value, rest.split_off_mut(..effect.term_count()).unwrap_or_default());
             }
-            term_means.iter_mut().zip(terms.row(i)).for_each(|(mean, term)| *mean += term * rows.weights[i] / total);
+            term_means
+                .iter_mut()
+                .zip(terms.row(i))
+                .for_each(|(mean, term)| *mean += term * rows.weights[i] / total);
         }
-        (0..count).for_each(|i| terms.row_mut(i).iter_mut().zip(&term_means).for_each(|(term, mean)| *term = (*term - mean) * rows.weights[i].sqrt()));
+        (0..count).for_each(|i| {
+            terms
+                .row_mut(i)
+                .iter_mut()
+                .zip(&term_means)
+                .for_each(|(term, mean)| *term = (*term - mean) * rows.weights[i].sqrt())
+        });
         let (view, product) = (terms.view(), |a, b| product_on_threads(context, a, b));
-        let (squares, vectors) = symmetric_eigen(context, &if width <= count { product(view.transposed(), view) } else { product(view, view.transposed()) })?;
+        let (squares, vectors) = symmetric_eigen(
+            context,
+            &if width <= count {
+                product(view.transposed(), view)
+            } else {
+                product(view, view.transposed())
+            },
+        )?;
         let squares: Vec<f64> = squares.into_iter().map(|square| square.max(0.0)).collect();
-        let scores = if width <= count { product_on_threads(context, view, vectors.view().transposed()) } else { Matrix::from_fn(count, count, |i, k| vectors[(k, i)] * squares[k].sqrt()) };
+        let scores = if width <= count {
+            product_on_threads(context, view, vectors.view().transposed())
+        } else {
+            Matrix::from_fn(count, count, |i, k| vectors[(k, i)] * squares[k].sqrt())
+        };
         Ok(Some(Self { rows, effects, term_means, terms, scores, squares }))
     }
 
@@ -145,25 +201,53 @@ impl<'a> Design<'a> {
     pub fn fit(&self, targets: &[f64], scored: &[usize], context: &Context) -> FittedTrend {
         let (rows, total) = (self.rows, self.rows.weights.iter().sum::<f64>());
         let intercept = rows.mean(|i| targets[i]);
-        let centred = Matrix::from_fn(1, rows.count(), |_, i| (targets[i] - intercept) * rows.weights[i].sqrt());
+        let centred = Matrix::from_fn(1, rows.count(), |_, i| {
+            (targets[i] - intercept) * rows.weights[i].sqrt()
+        });
         let penalties: Vec<f64> = (-6..=12).map(|step| 3f64.powi(step)).collect();
         let product = |a: &Matrix, b| product_on_threads(context, a.view(), b);
-        let (moments, shares) = (product(&centred, self.scores.view()), Matrix::from_fn(self.squares.len(), penalties.len(), |k, c| 1.0 / (self.squares[k] + penalties[c])));
-        let fitted = product(&self.scores, Matrix::from_fn(shares.rows(), shares.cols(), |k, c| shares[(k, c)] * moments[(0, k)]).view());
-        let leverages = product_on_threads(context, Matrix::from_fn(rows.count(), shares.rows(), |i, k| self.scores[(i, k)].powi(2)).view(), shares.view());
-        let held_out = |c: usize, i: usize| (centred[(0, i)] - fitted[(i, c)]) / rows.weights[i].sqrt() / (1.0 - rows.weights[i] / total - leverages[(i, c)]).max(1e-9);
-        let best = least(penalties.len(), |c| scored.iter().map(|&i| rows.weights[i] * held_out(c, i).powi(2)).sum());
+        let (moments, shares) = (
+            product(&centred, self.scores.view()),
+            Matrix::from_fn(self.squares.len(), penalties.len(), |k, c| {
+                1.0 / (self.squares[k] + penalties[c])
+            }),
+        );
+        let fitted = product(
+            &self.scores,
+            Matrix::from_fn(shares.rows(), shares.cols(), |k, c| shares[(k, c)] * moments[(0, k)])
+                .view(),
+        );
+        let leverages = product_on_threads(
+            context,
+            Matrix::from_fn(rows.count(), shares.rows(), |i, k| self.scores[(i, k)].powi(2)).view(),
+            shares.view(),
+        );
+        let held_out = |c: usize, i: usize| {
+            (centred[(0, i)] - fitted[(i, c)])
+                / rows.weights[i].sqrt()
+                / (1.0 - rows.weights[i] / total - leverages[(i, c)]).max(1e-9)
+        };
+        let best = least(penalties.len(), |c| {
+            scored.iter().map(|&i| rows.weights[i] * held_out(c, i).powi(2)).sum()
+        });
 
         // Ridge's coefficients are the terms' products with its residuals, over the penalty.
-        let pulls = Matrix::from_fn(1, rows.count(), |_, i| (centred[(0, i)] - fitted[(i, best)]) / penalties[best]);
+        let pulls = Matrix::from_fn(1, rows.count(), |_, i| {
+            (centred[(0, i)] - fitted[(i, best)]) / penalties[best]
+        });
         let coefficients = product_on_threads(context, pulls.view(), self.terms.view()).into_vec();
-        let mut fitted = FittedTrend { trend: Trend { intercept, effects: self.effects.clone() }, residuals: (0..rows.count()).map(|i| held_out(best, i)).collect() };
+        let mut fitted = FittedTrend {
+            trend: Trend { intercept, effects: self.effects.clone() },
+            residuals: (0..rows.count()).map(|i| held_out(best, i)).collect(),
+        };
         let mut first = 0;
         for (j, effect) in fitted.trend.effects.iter_mut().enumerate() {
             let own = first..first + effect.term_count();
             first = own.end;
             match effect {
-                Effect::Levels(effects) if own.is_empty() => fit_levels(rows, j, scored, effects, &mut fitted.residuals),
+                Effect::Levels(effects) if own.is_empty() => {
+                    fit_levels(rows, j, scored, effects, &mut fitted.residuals)
+                }
                 _ => effect.set(&coefficients[own.clone()], &self.term_means[own]),
             }
         }
@@ -179,11 +263,26 @@ fn fit_levels(rows: &Rows, j: usize, scored: &[usize], effects: &mut [f64], resi
     for (i, (weight, residual)) in rows.weights.iter().zip(&*residuals).enumerate() {
         sums[level(i)] = (sums[level(i)].0 + weight * residual, sums[level(i)].1 + weight);
     }
-    let held_out = |penalty: f64, i: usize, residual: f64| residual - (sums[level(i)].0 - rows.weights[i] * residual) / (sums[level(i)].1 - rows.weights[i] + penalty);
+    let held_out = |penalty: f64, i: usize, residual: f64| {
+        residual
+            - (sums[level(i)].0 - rows.weights[i] * residual)
+                / (sums[level(i)].1 - rows.weights[i] + penalty)
+    };
     let penalty = |c: usize| 0.01 * 3f64.powi(c as i32);
-    let penalty = penalty(least(16, |c| scored.iter().map(|&i| rows.weights[i] * held_out(penalty(c), i, residuals[i]).powi(2)).sum()));
-    residuals.iter_mut().enumerate().for_each(|(i, residual)| *residual = held_out(penalty, i, *residual));
-    effects.iter_mut().zip(&sums).for_each(|(effect, (sum, weight))| *effect = sum / (weight + penalty));
+    let penalty = penalty(least(16, |c| {
+        scored
+            .iter()
+            .map(|&i| rows.weights[i] * held_out(penalty(c), i, residuals[i]).powi(2))
+            .sum()
+    }));
+    residuals
+        .iter_mut()
+        .enumerate()
+        .for_each(|(i, residual)| *residual = held_out(penalty, i, *residual));
+    effects
+        .iter_mut()
+        .zip(&sums)
+        .for_each(|(effect, (sum, weight))| *effect = sum / (weight + penalty));
 }
 
 /// The last of `0..count` whose loss is least but for rounding.
@@ -200,7 +299,9 @@ fn knots(values: &[f64], scaled: &Scaled, count: usize) -> Vec<f64> {
     }
     let mut sorted: Vec<f64> = values.iter().map(|&value| scaled.apply(value)).collect();
     sorted.sort_unstable_by(f64::total_cmp);
-    let mut knots = sorted_distinct(&(1..=count).map(|k| sorted[k * sorted.len() / (count + 1)]).collect::<Vec<_>>());
+    let mut knots = sorted_distinct(
+        &(1..=count).map(|k| sorted[k * sorted.len() / (count + 1)]).collect::<Vec<_>>(),
+    );
     knots.retain(|&knot| knot > sorted[0] && knot < sorted[sorted.len() - 1]);
     knots
 }

@@ -41,7 +41,10 @@ impl Warp {
     /// With a logarithm, if `values` are at least so skewed and have several distinct values.
     pub fn logarithmic(rows: &Rows, values: &[f64], least_skew: f64) -> Option<Self> {
         let skew_after = |logarithm: Option<Logarithm>| {
-            let transformed: Vec<f64> = values.iter().map(|&value| logarithm.map_or(value, |log| log.apply(value))).collect();
+            let transformed: Vec<f64> = values
+                .iter()
+                .map(|&value| logarithm.map_or(value, |log| log.apply(value)))
+                .collect();
             let (mean, deviation) = rows.mean_and_deviation(|i| transformed[i]);
             rows.mean(|i| ((transformed[i] - mean) / deviation).powi(3))
         };
@@ -61,7 +64,8 @@ impl Warp {
     }
 
     fn standardising(logarithm: Option<Logarithm>, rows: &Rows, values: &[f64]) -> Self {
-        let (centre, spread) = rows.mean_and_deviation(|i| logarithm.map_or(values[i], |log| log.apply(values[i])));
+        let (centre, spread) =
+            rows.mean_and_deviation(|i| logarithm.map_or(values[i], |log| log.apply(values[i])));
         Self { logarithm, centre, spread }
     }
 
@@ -70,19 +74,27 @@ impl Warp {
     }
 
     pub fn apply(&self, value: f64) -> f64 {
-        if self.spread > 0.0 { (self.logarithm.map_or(value, |log| log.apply(value)) - self.centre) / self.spread } else { 0.0 }
+        if self.spread > 0.0 {
+            (self.logarithm.map_or(value, |log| log.apply(value)) - self.centre) / self.spread
+        } else {
+            0.0
+        }
     }
 
     /// The value that `warped` stands for. Undoing a logarithm gives a median; `inflation`, from
     /// [`inflation`](Self::inflation), raises it to the mean.
     pub fn undo(&self, warped: f64, inflation: f64) -> f64 {
         let t = self.centre + self.spread * warped;
-        self.logarithm.map_or(t, |Logarithm { end, shift }| end + shift * (inflation * t.exp() - 1.0))
+        self.logarithm
+            .map_or(t, |Logarithm { end, shift }| end + shift * (inflation * t.exp() - 1.0))
     }
 
     /// The factor that makes out-of-sample predictions, `warped`, right on average for `rows`.
     pub fn inflation(&self, rows: &Rows, warped: &[f64]) -> f64 {
-        let ratio = |log: Logarithm| rows.mean(|i| log.apply(rows.y[i]).exp()) / rows.mean(|i| (self.centre + self.spread * warped[i]).exp());
+        let ratio = |log: Logarithm| {
+            rows.mean(|i| log.apply(rows.y[i]).exp())
+                / rows.mean(|i| (self.centre + self.spread * warped[i]).exp())
+        };
         self.logarithm.map_or(1.0, ratio)
     }
 }
@@ -108,11 +120,16 @@ impl Scaled {
     }
 
     pub fn tamed(rows: &Rows, values: &[f64]) -> Self {
-        let warp = Warp::logarithmic(rows, values, 0.75).unwrap_or_else(|| Warp::plain(rows, values));
+        let warp =
+            Warp::logarithmic(rows, values, 0.75).unwrap_or_else(|| Warp::plain(rows, values));
         let mut sorted: Vec<f64> = values.iter().map(|&value| warp.apply(value)).collect();
         sorted.sort_unstable_by(f64::total_cmp);
-        let (low, high) = (sorted[sorted.len() / 1000], sorted[sorted.len() - 1 - sorted.len() / 1000]);
-        Self { warp, limits: (high > low).then(|| (low - 0.15 * (high - low), high + 0.15 * (high - low))) }
+        let (low, high) =
+            (sorted[sorted.len() / 1000], sorted[sorted.len() - 1 - sorted.len() / 1000]);
+        Self {
+            warp,
+            limits: (high > low).then(|| (low - 0.15 * (high - low), high + 0.15 * (high - low))),
+        }
     }
 
     pub fn apply(&self, value: f64) -> f64 {

@@ -17,7 +17,7 @@ use fearless_simd::{Level, dispatch, prelude::*};
 const OUT_OF_REACH: f64 = 1e300;
 
 /// Sums are rescaled when a row is found whose similarity would pass `e` to this power.
-const LARGEST_EXPONENT: f64 = 30.0;
+const LARGEST_EXPONENT: f64 = 100.0;
 
 /// How far sums may be from those over every row.
 #[derive(Debug, Clone, Copy)]
@@ -265,7 +265,9 @@ impl State<'_> {
     #[inline]
     fn rule_out(&self, query: usize, squared: &mut [Lane], rows: usize, first: Option<usize>) {
         let squared = squared.as_flattened_mut();
-        squared[rows..].fill(OUT_OF_REACH);
+        if rows < squared.len() {
+            squared[rows..].fill(OUT_OF_REACH);
+        }
         let excluded = self
             .sweep
             .excluded

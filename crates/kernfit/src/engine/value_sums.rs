@@ -3,7 +3,7 @@
 use super::panels::Span;
 use super::sweep::{Pairs, Reducer};
 use crate::kernels::profile::{Profile, Response};
-use crate::numeric::lanes::{Lanes, all, get};
+use crate::numeric::lanes::{Lanes, all, get, get_each};
 use fearless_simd::{dispatch, prelude::*};
 
 /// The sum of each column of values, weighted by the responses.
@@ -51,17 +51,17 @@ fn add_columns<S: Simd, const N: usize>(
     let mut parts = [[all(simd, 0.0); 4]; N];
     for (four, responses) in pairs.responses.as_chunks::<4>().0.iter().enumerate() {
         let leaf = &lanes[4 * four * cols..][..4 * cols];
-        for (panel, responses) in responses.iter().enumerate() {
-            let (mut responses, values) =
-                (get(simd, responses), &leaf[panel * cols + first..][..N]);
-            if let Some(shift) = gaussian_shift {
-                responses = Profile::Gaussian.respond(
-                    simd,
-                    Response::Similarity,
-                    responses,
-                    all(simd, shift),
-                );
-            }
+        let mut responses = get_each(simd, responses);
+        if let Some(shift) = gaussian_shift {
+            responses = Profile::Gaussian.respond_each(
+                simd,
+                Response::Similarity,
+                responses,
+                all(simd, shift),
+            );
+        }
+        for (panel, responses) in responses.into_iter().enumerate() {
+            let values = &leaf[panel * cols + first..][..N];
             for (parts, values) in parts.iter_mut().zip(values) {
                 parts[panel] = responses.mul_add(get(simd, values), parts[panel]);
             }

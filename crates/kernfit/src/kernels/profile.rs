@@ -10,8 +10,8 @@
 //! | Tricube | (1 - r³)³, within r < 1 |
 //! | Uniform | 1, within r ≤ 1 |
 
-use crate::numeric::exp::exp2;
-use crate::numeric::lanes::{Lane, Vector, all, get};
+use crate::numeric::exp::exp2_each;
+use crate::numeric::lanes::{Lane, Vector, all, get, get_each, is_wide};
 use fearless_simd::{Level, dispatch, prelude::*};
 use serde::{Deserialize, Serialize};
 use std::f64::consts::LOG2_E;
@@ -80,11 +80,40 @@ impl Profile {
         squared: Vector<S>,
         shift: Vector<S>,
     ) -> Vector<S> {
+        self.respond_each(simd, response, [squared], shift)[0]
+    }
+
+    /// [`respond`](Self::respond) for several vectors, which is quicker than one by one.
+    #[inline(always)]
+    pub fn respond_each<S: Simd, const N: usize>(
+        self,
+        simd: S,
+        response: Response,
+        squared: [Vector<S>; N],
+        shift: Vector<S>,
+    ) -> [Vector<S>; N] {
+        let (mut depths, mut powers) = (squared, squared);
+        for (depth, power) in depths.iter_mut().zip(&mut powers) {
+            *depth = if self == Self::Gaussian { *depth } else { depth.sqrt() };
+            *power = (shift - *depth) * (self.rate() * LOG2_E);
+        }
+        let mut responses = exp2_each(simd, powers);
+        for (i, tail) in responses.iter_mut().enumerate() {
+            *tail = self.combine(simd, response, [squared[i], depths[i], *tail]);
+        }
+        responses
+    }
+
+    #[inline(always)]
+    fn combine<S: Simd>(
+        self,
+        simd: S,
+        response: Response,
+        [squared, depth, tail]: [Vector<S>; 3],
+    ) -> Vector<S> {
         use Response::{Sensitivity, Similarity};
         let (zero, one) = (all(simd, 0.0), all(simd, 1.0));
         let inside = squared.simd_lt(1.0 - EDGE);
-        let depth = if self == Self::Gaussian { squared } else { squared.sqrt() };
-        let tail = exp2(simd, (shift - depth) * (self.rate() * LOG2_E));
         let scaled = depth * self.rate();
         let cubic = one - squared * depth;
         match (self, response) {
@@ -147,7 +176,17 @@ impl Profile {
         squared: &mut [Lane],
         shift: Vector<S>,
     ) {
-        for lane in squared {
+        // Only the table-driven exponential leaves registers for four at a time.
+        let whole = if is_wide::<S>() { squared.len() / 4 * 4 } else { 0 };
+        let (fours, rest) = squared.split_at_mut(whole);
+        for four in fours.as_chunks_mut::<4>().0 {
+            for (vector, lane) in
+                self.respond_each(simd, response, get_each(simd, four), shift).into_iter().zip(four)
+            {
+                vector.store_array(lane);
+            }
+        }
+        for lane in rest {
             self.respond(simd, response, get(simd, lane), shift).store_array(lane);
         }
     }

@@ -10,6 +10,31 @@ const LOWEST_POWER: f64 = -600.0;
 /// `2^power`, to two units in the last place, and exact for whole powers.
 #[inline(always)]
 pub fn exp2<S: Simd>(simd: S, power: Vector<S>) -> Vector<S> {
+    exp2_each(simd, [power])[0]
+}
+
+/// [`exp2`] of several vectors, which is quicker than one by one: each is a long chain of dependent steps.
+#[inline(always)]
+pub fn exp2_each<S: Simd, const N: usize>(simd: S, mut powers: [Vector<S>; N]) -> [Vector<S>; N] {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx512) = simd.level().as_avx512() {
+        let mut lanes = [[0.0; 8]; N];
+        for (lane, power) in lanes.iter_mut().zip(powers) {
+            power.store_array(lane);
+        }
+        for (power, lane) in powers.iter_mut().zip(exp2_by_table(avx512, lanes)) {
+            *power = get(simd, &lane);
+        }
+        return powers;
+    }
+    for power in &mut powers {
+        *power = exp2_by_series(simd, *power);
+    }
+    powers
+}
+
+#[inline(always)]
+fn exp2_by_series<S: Simd>(simd: S, power: Vector<S>) -> Vector<S> {
     /// The Chebyshev interpolant of (2^f - 1)/f on [-1/2, 1/2], highest power first.
     const SERIES: [f64; 11] = [
         4.4549605981865186e-10,
@@ -26,10 +51,6 @@ pub fn exp2<S: Simd>(simd: S, power: Vector<S>) -> Vector<S> {
     ];
     /// Adding this rounds to a whole number, and leaves that number in the low bits.
     const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
-    #[cfg(target_arch = "x86_64")]
-    if let Some(avx512) = simd.level().as_avx512() {
-        return get(simd, &exp2_by_table(avx512, power.to_array()));
-    }
     let capped = power.min(all(simd, -LOWEST_POWER));
     let rounded = capped + ROUNDER;
     let fraction = capped - (rounded - ROUNDER);
@@ -45,7 +66,7 @@ pub fn exp2<S: Simd>(simd: S, power: Vector<S>) -> Vector<S> {
 fearless_simd::kernel!(
     /// AVX-512 looks up sixteenths of a power in two registers, which halves the polynomial.
     #[inline(always)]
-    fn exp2_by_table(avx512: Avx512, power: Lane) -> Lane {
+    fn exp2_by_table<const N: usize>(avx512: Avx512, powers: [Lane; N]) -> [Lane; N] {
         use std::arch::x86_64::{_mm512_maskz_scalef_pd, _mm512_permutex2var_pd};
         const SIXTEENTHS: [Lane; 2] = [
             [
@@ -69,7 +90,7 @@ fearless_simd::kernel!(
                 1.9152065613971474,
             ],
         ];
-        /// As for `exp2`, on [-1/32, 1/32].
+        /// As for `exp2_by_series`, on [-1/32, 1/32].
         const SERIES: [f64; 6] = [
             0.00015403723980749256,
             0.0013333781576784268,
@@ -79,28 +100,31 @@ fearless_simd::kernel!(
             0.6931471805599457,
         ];
         const ROUNDER: f64 = 1.5 * (1u64 << 48) as f64;
-        let power = get(avx512, &power);
-        let capped = power.min(-LOWEST_POWER);
-        let rounded = capped + ROUNDER;
-        let sixteenths = rounded - ROUNDER;
-        let fraction = capped - sixteenths;
         let (low, high) = (get(avx512, &SIXTEENTHS[0]), get(avx512, &SIXTEENTHS[1]));
-        let entry: Vector<_> =
-            _mm512_permutex2var_pd(low.into(), rounded.bitcast::<u64x8<_>>().into(), high.into())
-                .simd_into(avx512);
-        let mut sum = all(avx512, SERIES[0]);
-        for coefficient in &SERIES[1..] {
-            sum = sum.mul_add(fraction, *coefficient);
+        let [mut sums, mut rounded, mut fractions] = [[all(avx512, SERIES[0]); N]; 3];
+        for i in 0..N {
+            let capped = get(avx512, &powers[i]).min(-LOWEST_POWER);
+            rounded[i] = capped + ROUNDER;
+            fractions[i] = capped - (rounded[i] - ROUNDER);
         }
-        let within = power.simd_ge(LOWEST_POWER).to_bitmask() as u8;
-        // This instruction multiplies by two to the whole part of its last argument.
-        let scaled: Vector<_> = _mm512_maskz_scalef_pd(
-            within,
-            sum.mul_add(fraction * entry, entry).into(),
-            sixteenths.into(),
-        )
-        .simd_into(avx512);
-        scaled.to_array()
+        for coefficient in &SERIES[1..] {
+            for (sum, fraction) in sums.iter_mut().zip(fractions) {
+                *sum = sum.mul_add(fraction, *coefficient);
+            }
+        }
+        let mut results = powers;
+        for (i, result) in results.iter_mut().enumerate() {
+            let index = rounded[i].bitcast::<u64x8<_>>();
+            let entry = _mm512_permutex2var_pd(low.into(), index.into(), high.into());
+            let entry: Vector<_> = entry.simd_into(avx512);
+            let within = get(avx512, result).simd_ge(LOWEST_POWER).to_bitmask() as u8;
+            let (value, whole) =
+                (sums[i].mul_add(fractions[i] * entry, entry), rounded[i] - ROUNDER);
+            // This instruction multiplies by two to the whole part of its last argument.
+            let scaled = _mm512_maskz_scalef_pd(within, value.into(), whole.into());
+            Vector::simd_from(avx512, scaled).store_array(result);
+        }
+        results
     }
 );
 

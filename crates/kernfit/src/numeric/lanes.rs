@@ -21,6 +21,15 @@ pub fn get<S: Simd>(simd: S, lane: &Lane) -> Vector<S> {
 }
 
 #[inline(always)]
+pub fn get_each<S: Simd, const N: usize>(simd: S, lanes: &[Lane; N]) -> [Vector<S>; N] {
+    let mut vectors = [all(simd, 0.0); N];
+    for (vector, lane) in vectors.iter_mut().zip(lanes) {
+        *vector = get(simd, lane);
+    }
+    vectors
+}
+
+#[inline(always)]
 pub fn all<S: Simd>(simd: S, value: f64) -> Vector<S> {
     f64x8::splat(simd, value)
 }

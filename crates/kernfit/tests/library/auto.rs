@@ -1,14 +1,17 @@
 //! `auto`: what it chooses on made-up tables whose truth is known, and how honest its error is.
 
 use crate::support::{assert_close, normal, normal_matrix};
-use kernfit::{AutoRegressor, Categories, Context, Dataset, Estimator, Matrix, Model, Table, Validation};
+use kernfit::{
+    AutoRegressor, Categories, Context, Dataset, Estimator, Matrix, Model, Table, Validation,
+};
 
 fn choice(model: &Model) -> &str {
     &model.notes().iter().find(|note| note.message.contains("auto chose")).unwrap().message
 }
 
 fn rmse(found: &[f64], expected: &[f64]) -> f64 {
-    (found.iter().zip(expected).map(|(a, b)| (a - b).powi(2)).sum::<f64>() / found.len() as f64).sqrt()
+    (found.iter().zip(expected).map(|(a, b)| (a - b).powi(2)).sum::<f64>() / found.len() as f64)
+        .sqrt()
 }
 
 fn each_row(x: &Matrix, value: impl FnMut(&[f64]) -> f64) -> Vec<f64> {
@@ -17,7 +20,14 @@ fn each_row(x: &Matrix, value: impl FnMut(&[f64]) -> f64) -> Vec<f64> {
 
 fn assessed(x: &Matrix, y: &[f64]) -> Model {
     let (auto, data, context) = (AutoRegressor::new(), Dataset::new(x, y).unwrap(), Context::new());
-    kernfit::assess(auto.fit_with(&data, &context).unwrap(), &auto, &data, &Validation::default(), &context).unwrap()
+    kernfit::assess(
+        auto.fit_with(&data, &context).unwrap(),
+        &auto,
+        &data,
+        &Validation::default(),
+        &context,
+    )
+    .unwrap()
 }
 
 #[test]
@@ -33,37 +43,67 @@ fn noise_gets_the_mean_and_no_flattering_error() {
 #[test]
 fn a_straight_line_gets_a_linear_model() {
     let (x, mut rng) = (normal_matrix(500, 4, 3), fastrand::Rng::with_seed(4));
-    let model = AutoRegressor::new().fit(&x, &each_row(&x, |row| 2.0 * row[0] - row[1] + normal(&mut rng))).unwrap();
+    let model = AutoRegressor::new()
+        .fit(&x, &each_row(&x, |row| 2.0 * row[0] - row[1] + normal(&mut rng)))
+        .unwrap();
     assert!(choice(&model).contains("chose a linear model"), "{}", choice(&model));
     let terms = model.explain(&[1.0, 0.0, 0.0, 0.0]).unwrap().terms;
-    assert_close(&[terms.iter().find(|term| term.term == "x0").unwrap().share], &[2.0], 0.3, "the first column's share");
+    assert_close(
+        &[terms.iter().find(|term| term.term == "x0").unwrap().share],
+        &[2.0],
+        0.3,
+        "the first column's share",
+    );
 }
 
 #[test]
 fn a_skewed_target_is_predicted_at_its_mean_with_an_honest_error() {
-    let (x, queries, mut rng) = (normal_matrix(1500, 3, 5), normal_matrix(4000, 3, 6), fastrand::Rng::with_seed(7));
-    let median = |row: &[f64]| (0.6 * (2.0 * row[0]).sin() + 0.3 * row[1].tanh() * row[2].tanh()).exp();
-    let [y, fresh] = [&x, &queries].map(|x| each_row(x, |row| median(row) * (0.5 * normal(&mut rng)).exp()));
+    let (x, queries, mut rng) =
+        (normal_matrix(1500, 3, 5), normal_matrix(4000, 3, 6), fastrand::Rng::with_seed(7));
+    let median =
+        |row: &[f64]| (0.6 * (2.0 * row[0]).sin() + 0.3 * row[1].tanh() * row[2].tanh()).exp();
+    let [y, fresh] =
+        [&x, &queries].map(|x| each_row(x, |row| median(row) * (0.5 * normal(&mut rng)).exp()));
     let model = assessed(&x, &y);
-    let (found, means) = (model.predict(&queries).unwrap(), each_row(&queries, |row| median(row) * 0.125f64.exp()));
-    assert_close(&[found.iter().sum::<f64>() / means.iter().sum::<f64>()], &[1.0], 0.05, "the mean, not the median");
+    let (found, means) =
+        (model.predict(&queries).unwrap(), each_row(&queries, |row| median(row) * 0.125f64.exp()));
+    assert_close(
+        &[found.iter().sum::<f64>() / means.iter().sum::<f64>()],
+        &[1.0],
+        0.05,
+        "the mean, not the median",
+    );
     assert!(rmse(&found, &means) < 0.2);
     let figure = |name| model.metrics().get(name).unwrap();
-    assert_close(&[figure("cv_rmse")], &[rmse(&found, &fresh)], 3.0 * figure("cv_rmse_se"), "the reported error");
+    assert_close(
+        &[figure("cv_rmse")],
+        &[rmse(&found, &fresh)],
+        3.0 * figure("cv_rmse_se"),
+        "the reported error",
+    );
 }
 
 #[test]
 fn a_category_of_many_levels_is_learned() {
     let (effects, mut rng) = (normal_matrix(300, 1, 8), fastrand::Rng::with_seed(9));
     let mut draw = |rows: usize| {
-        let (levels, x): (Vec<usize>, Vec<f64>) = (0..rows).map(|_| (rng.usize(..300), normal(&mut rng))).unzip();
-        let truth: Vec<f64> = levels.iter().zip(&x).map(|(&level, x)| effects[(level, 0)] + (2.0 * x).sin()).collect();
-        let shops = Categories::from_labels(levels.iter().map(|level| Some(format!("shop {level}"))));
+        let (levels, x): (Vec<usize>, Vec<f64>) =
+            (0..rows).map(|_| (rng.usize(..300), normal(&mut rng))).unzip();
+        let truth: Vec<f64> = levels
+            .iter()
+            .zip(&x)
+            .map(|(&level, x)| effects[(level, 0)] + (2.0 * x).sin())
+            .collect();
+        let shops =
+            Categories::from_labels(levels.iter().map(|level| Some(format!("shop {level}"))));
         (Table::new().with("shop", shops).unwrap().with("x", x).unwrap(), truth)
     };
     let ((table, truth), (queries, expected)) = (draw(2400), draw(500));
     let y: Vec<f64> = truth.iter().map(|truth| truth + 0.3 * normal(&mut rng)).collect();
-    assert!(rmse(&AutoRegressor::new().fit(&table, &y).unwrap().predict(&queries).unwrap(), &expected) < 0.2);
+    assert!(
+        rmse(&AutoRegressor::new().fit(&table, &y).unwrap().predict(&queries).unwrap(), &expected)
+            < 0.2
+    );
 }
 
 #[test]
@@ -71,5 +111,9 @@ fn a_spent_time_budget_still_gives_a_model() {
     let x = normal_matrix(300, 2, 10);
     let y = each_row(&x, |row| row[0] + row[1].sin());
     let model = AutoRegressor::new().time_budget(1e-9).fit(&x, &y).unwrap();
-    assert!(choice(&model).contains("a linear model") && rmse(&model.predict(&x).unwrap(), &y) < 0.5, "{}", choice(&model));
+    assert!(
+        choice(&model).contains("a linear model") && rmse(&model.predict(&x).unwrap(), &y) < 0.5,
+        "{}",
+        choice(&model)
+    );
 }

@@ -1,7 +1,7 @@
 //! Tests of the library through its public API, in one binary because linking is slow.
 
-mod comparing;
 mod auto;
+mod comparing;
 mod contract;
 mod encoding;
 mod explaining;

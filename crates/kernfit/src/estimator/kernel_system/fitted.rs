@@ -86,7 +86,7 @@ impl Provenance {
     }
 
     pub fn save(&self, archive: &mut Archive) {
-archive.put_matrix("rows", self.rows.clone());
+        archive.put_matrix("rows", self.rows.clone());
         archive.put("centred", &self.centred);
         match &self.positions {
             Positions::Sites(sites) => archive.put_indices("row_sites", sites),
