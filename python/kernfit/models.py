@@ -6,6 +6,7 @@ from . import _capabilities, _tasks
 from ._types import ByColumn, Values
 
 __all__ = [  # noqa: RUF022, RUF100
+    "AutoRegressor",
     "ConstantRegressor",
     "GaussianProcessRegressor",
     "GradientDescentRegressor",
@@ -21,6 +22,94 @@ __all__ = [  # noqa: RUF022, RUF100
     "SVC",
     "SVR",
 ]
+
+
+class AutoRegressor(_tasks.Regressor):
+    """Chooses, tunes and blends models by itself, and says what it chose.
+
+    It tries the mean, linear and additive models, and kernel models with a learned scale for
+    each column, with logarithms for skewed columns and for a skewed target. It keeps the blend
+    with the lowest leave-one-out error, or a simpler model if the difference is noise. The
+    model may store its training rows.
+
+    Parameters
+    ----------
+    time_budget : a number (above 0), default=None
+        The seconds that the fit may take. Without a budget, the result repeats exactly.
+    missing : "impute", "drop" or "error", default="impute"
+        What to do with a missing number: use the column's mean and mark the row with an
+        indicator, drop the row, or stop with an error.
+    categorical : a list of columns, default=None
+        Columns to treat as categories even though they hold numeric codes, or text that seldom
+        repeats.
+    ordinal : a list of levels for each column, default=None
+        Categories that have an order: for each such column, its levels from lowest to highest.
+    weight_type : "precision" or "frequency", default="precision"
+        Whether weights give each row's precision, or count its repeats. Only standard errors
+        differ.
+    random_state : a whole number (at least 0), default=0
+        The seed for shuffling and sampling.
+    calibrate : True or False, default=False
+        Whether a regressor also fits five folds, to measure its error on new rows and to
+        calibrate its prediction intervals. The shell does unless told `--no-calibrate`.
+    n_jobs : a whole number, default=None
+        The most threads to use. By default all cores, or a pool worker's share of them.
+    memory_limit : bytes, or a size such as "4GB", default=None
+        Refuse work that needs more memory. By default three quarters of the machine's.
+
+    Attributes
+    ----------
+    terms_ : list of str
+        The encoded columns, such as `size` and `town[Ely]`.
+    notes_ : list of str
+        What the fit had to say.
+    metrics_ : dict
+        What is known of the error.
+    n_features_in_, feature_names_in_
+        The training table's width, and its names if any.
+
+    Examples
+    --------
+    >>> import kernfit, numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(60, 2))
+    >>> y = np.sin(X[:, 0]) + X[:, 1]
+    >>> model = kernfit.AutoRegressor().fit(X, y)
+    >>> model.predict([[0.5, 1.0], [2.0, 0.0]]).shape
+    (2,)
+    """
+
+    _name = "auto"
+    _defaults: ClassVar[dict[str, Any]] = {
+        "time_budget": None,
+        "missing": "impute",
+        "categorical": None,
+        "ordinal": None,
+        "weight_type": "precision",
+        "random_state": 0,
+    }
+
+    def __init__(
+        self,
+        time_budget: float | None = None,
+        *,
+        missing: Literal["impute", "drop", "error"] = "impute",
+        categorical: Values[str | float] | None = None,
+        ordinal: ByColumn[Values[str | float]] | None = None,
+        weight_type: Literal["precision", "frequency"] = "precision",
+        random_state: int = 0,
+        calibrate: bool = False,
+        n_jobs: int | None = None,
+        memory_limit: int | str | None = None,
+    ) -> None:
+        self.time_budget = time_budget
+        self.missing = missing
+        self.categorical = categorical
+        self.ordinal = ordinal
+        self.weight_type = weight_type
+        self.random_state = random_state
+        self.calibrate = calibrate
+        self.n_jobs = n_jobs
+        self.memory_limit = memory_limit
 
 
 class ConstantRegressor(_capabilities.SeveralTargets, _tasks.Regressor):
