@@ -16,6 +16,7 @@ from ._native import __version__ as __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from . import kernels as kernels
     from . import models as models
     from ._compare import compare as compare
     from ._estimator import Estimator as Estimator
@@ -48,8 +49,8 @@ else:
             return sorted([*_homes(), "KernfitWarning"])
         from importlib import import_module
 
-        if name == "models":
-            return import_module(".models", __name__)
+        if name in ("kernels", "models"):
+            return import_module(f".{name}", __name__)
         home = _homes().get(name)
         if home is None:
             raise AttributeError(f"module 'kernfit' has no attribute {name!r}")

@@ -196,6 +196,8 @@ class Estimator(BaseEstimator):
         tags = super().__sklearn_tags__()
         missing = self.__dict__.get("missing")
         tags.input_tags.allow_nan = not (isinstance(missing, str) and missing == "error")
+        kernel = self.__dict__.get("kernel")
+        tags.input_tags.pairwise = isinstance(kernel, str) and kernel == "precomputed"
         return tags
 
 

@@ -8,6 +8,7 @@ mod assessing;
 mod declarations;
 mod input;
 mod json;
+mod kernels;
 mod model;
 mod pages;
 mod running;
@@ -35,6 +36,9 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(assessing::compare, module)?)?;
     module.add_function(wrap_pyfunction!(assessing::importance, module)?)?;
     module.add_function(wrap_pyfunction!(assessing::effect, module)?)?;
+    module.add_function(wrap_pyfunction!(kernels::kernel_gram, module)?)?;
+    module.add_function(wrap_pyfunction!(kernels::kernel_features, module)?)?;
+    module.add_function(wrap_pyfunction!(kernels::kernel_check, module)?)?;
     module.add_function(wrap_pyfunction!(arrow::from_arrow, module)?)?;
     module.add_function(wrap_pyfunction!(arrow::to_arrow, module)?)?;
     module.add_function(wrap_pyfunction!(pages::lay_out, module)?)?;

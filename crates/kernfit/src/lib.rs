@@ -46,6 +46,7 @@ pub mod catalogue;
 mod compare;
 mod model_file;
 mod summary;
+mod toolkit;
 
 pub use assess::folds::Split;
 pub use assess::score::Score;
@@ -83,6 +84,7 @@ pub use prepare::options::{Missing, WeightType};
 pub use prepare::scaling::Scale;
 pub use prepare::sieve::RowCounts;
 pub use summary::Summary;
+pub use toolkit::{FeatureMap, KernelCheck, KernelFormula};
 
 pub use models::constant::ConstantRegressor;
 pub use models::descent::{GradientDescentRegressor, LearningRate};

@@ -5,6 +5,7 @@ mod completions;
 mod explain;
 mod fit;
 mod inspect;
+mod kernel;
 mod models;
 mod predict;
 mod score;
@@ -35,6 +36,8 @@ pub enum Command {
     Show(show::Show),
     /// Show how a table is read: each column's type, missing cells and mean
     Inspect(inspect::Inspect),
+    /// Evaluate a kernel, list its explicit features, or check that it is valid
+    Kernel(kernel::KernelCommand),
     /// List the models, or the parameters of one
     Models(models::Models),
     /// Print a completion script for a shell
@@ -52,6 +55,7 @@ impl Command {
             Self::Transform(command) => command.run(session),
             Self::Show(command) => command.run(session),
             Self::Inspect(command) => command.run(session),
+            Self::Kernel(command) => command.run(session),
             Self::Models(command) => command.run(session),
             Self::Completions(command) => command.run(session),
         }

@@ -4,5 +4,6 @@ mod assessing;
 mod catalogue;
 mod commands;
 mod errors;
+mod kernel;
 mod safety;
 mod support;

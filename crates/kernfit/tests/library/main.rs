@@ -11,6 +11,7 @@ mod kernel;
 mod kernel_pca;
 mod knn;
 mod linear;
+mod machines;
 mod saved_files;
 mod shapes;
 mod support;

@@ -307,12 +307,13 @@ impl<'a> Problem<'a> {
         let context = self.training.context;
         let default =
             DEFAULT_RANK.min((context.memory_budget() as f64 / 200.0).sqrt() as usize).max(50);
-        let x = sample.sample(self.options.rank.unwrap_or(default), self.seed()).x;
-        let work = format!("a Nyström fit of rank {}", grouped(x.rows()));
-        let copies = if x.rows() <= DEFAULT_RANK { 20.0 } else { 8.0 };
+        let rank = self.options.rank.unwrap_or(default).min(sample.sites());
+        let work = format!("a Nyström fit of rank {}", grouped(rank));
+        let copies = if rank <= DEFAULT_RANK { 20.0 } else { 8.0 };
         context
-            .check_memory(8.0 * copies * (x.rows() as f64).powi(2), &work)
+            .check_memory(8.0 * copies * (rank as f64).powi(2), &work)
             .map_err(|error| error.with_help("lower `rank`, or raise `memory_limit`"))?;
+        let x = Landmarks::choose(kernel, &sample.x, rank, self.seed(), context)?;
         let mean = |target: &Moments| if self.options.fit_intercept { target.mean() } else { 0.0 };
         Landmarks::new(
             kernel,

@@ -263,8 +263,7 @@ impl Shortlist {
         self.sites.sort_unstable_by_key(rank);
         self.sites.truncate(self.size);
         let (count, core) = (self.sites.len(), self.sites.partition_point(|site| site.0 == 0.0));
-        let share: f64 = BLENDED_SHARE;
-        let edge = (core + (share * (count - core) as f64) as usize).min(count - 1);
+        let edge = (core + (BLENDED_SHARE * (count - core) as f64) as usize).min(count - 1);
         let radius =
             self.sites.iter().map(|site| nearest[site.1 as usize].1).sum::<f64>() / count as f64;
         // Many sites may lie on the very border, but the weight must still fade over some distance.

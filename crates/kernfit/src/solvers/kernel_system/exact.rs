@@ -1,6 +1,7 @@
 //! The exact solution of a kernel system.
 
 use super::factor::{Factor, System, fill_columns, product, split_columns};
+use super::iterative;
 use super::observations::Observations;
 use crate::base::archive::{Archive, require};
 use crate::base::context::{Context, ranges};
@@ -86,6 +87,9 @@ impl ExactFit {
         keep_factor: bool,
         context: &Context,
     ) -> Result<Self> {
+        if let Some(coefficients) = iterative::solve(data, kernel, penalty, context)? {
+            return Ok(Self::with_coefficients(data, kernel, penalty, coefficients));
+        }
         let Solved { coefficients, factor, .. } =
             solve(data, kernel, penalty, data.sites(), context)?;
         let fit = Self::with_coefficients(data, kernel, factor.penalty, coefficients);
@@ -166,8 +170,16 @@ pub struct Whitener<'a> {
 
 impl<'a> Whitener<'a> {
     pub fn new(expansion: &'a Expansion, factor: &'a Factor, context: &Context) -> Result<Self> {
-        let kernel = expansion.kernel();
-        Ok(Self { kernel, gram: Gram::new(kernel, expansion.centres().view(), context)?, factor })
+        Self::over(expansion.kernel(), expansion.centres(), factor, context)
+    }
+
+    pub fn over(
+        kernel: &'a KernelFunction,
+        centres: &Matrix,
+        factor: &'a Factor,
+        context: &Context,
+    ) -> Result<Self> {
+        Ok(Self { kernel, gram: Gram::new(kernel, centres.view(), context)?, factor })
     }
 
     fn write(&self, queries: MatrixView<'_>, mut out: MatMut<'_, f64>, context: &Context) {

@@ -16,6 +16,8 @@ use faer::linalg::triangular_solve::{
     solve_lower_triangular_in_place, solve_upper_triangular_in_place,
 };
 use faer::prelude::{Reborrow, ReborrowMut};
+use faer::traits::RealField;
+use faer::traits::math_utils::from_f64;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use std::ops::Range;
 
@@ -26,7 +28,7 @@ const PANEL: usize = 256;
 const TASK_WORK: f64 = 5e9;
 
 /// What is added to the diagonal, relative to its mean, while rounding keeps A from being positive.
-const JITTERS: [f64; 6] = [0.0, 4e-15, 1e-13, 1e-11, 1e-8, 1e-5];
+const JITTERS: [f64; 8] = [0.0, 5e-16, 1.5e-15, 1e-14, 1e-13, 1e-11, 1e-8, 1e-5];
 
 /// The matrix of a kernel system.
 #[derive(Debug, Clone, Copy)]
@@ -103,7 +105,7 @@ impl Factor {
             factor.fill(&gram, system, &diagonal, context)?;
             // A pivot as small as the rounding of its entry is positive only by luck.
             let is_sound = |lower: MatRef<'_, f64>| {
-                (0..size).all(|i| lower[(i, i)].powi(2) > 2.0 * f64::EPSILON * diagonal[i])
+                (0..size).all(|i| lower[(i, i)].powi(2) > f64::EPSILON * diagonal[i])
             };
             if cholesky(factor.lower_mut(), context)? && is_sound(factor.lower()) {
                 return Ok(factor);
@@ -160,9 +162,8 @@ impl Factor {
     }
 
     /// Multiplies `columns` by A⁻¹, on this thread.
-    pub fn solve(&self, mut columns: MatMut<'_, f64>) {
-        self.whiten(columns.rb_mut());
-        solve_upper_triangular_in_place(self.lower().transpose(), columns, Par::Seq);
+    pub fn solve(&self, columns: MatMut<'_, f64>) {
+        solve_with(self.lower(), columns);
     }
 
     /// How many right-hand sides make one task.
@@ -201,9 +202,9 @@ impl Factor {
 ///
 /// faer's own blocked routine could not be interrupted, and would round differently on each number
 /// of threads.
-pub fn cholesky(mut matrix: MatMut<'_, f64>, context: &Context) -> Result<bool> {
+pub fn cholesky<T: RealField>(mut matrix: MatMut<'_, T>, context: &Context) -> Result<bool> {
     let mut scratch =
-        MemBuffer::new(cholesky_in_place_scratch::<f64>(PANEL, Par::Seq, Default::default()));
+        MemBuffer::new(cholesky_in_place_scratch::<T>(PANEL, Par::Seq, Default::default()));
     while matrix.nrows() > 0 {
         let width = PANEL.min(matrix.nrows());
         let (mut corner, _, mut below, mut rest) = matrix.split_at_mut(width, width);
@@ -220,7 +221,7 @@ pub fn cholesky(mut matrix: MatMut<'_, f64>, context: &Context) -> Result<bool> 
             let (square, under) = columns.get_mut(first.., ..).split_at_row_mut(count);
             let (own, later) = below.rb().get(first.., ..).split_at_row(count);
             add_outer_products(square, own, -1.0);
-            matmul(under, Accum::Add, later, own.transpose(), -1.0, Par::Seq);
+            matmul(under, Accum::Add, later, own.transpose(), from_f64::<T>(-1.0), Par::Seq);
             Ok(())
         })?;
         matrix = rest;
@@ -228,14 +229,21 @@ pub fn cholesky(mut matrix: MatMut<'_, f64>, context: &Context) -> Result<bool> 
     Ok(true)
 }
 
+/// Multiplies `columns` by the inverse of the matrix whose Cholesky factor is `root`.
+pub fn solve_with<T: RealField>(root: MatRef<'_, T>, mut columns: MatMut<'_, T>) {
+    solve_lower_triangular_in_place(root, columns.rb_mut(), Par::Seq);
+    solve_upper_triangular_in_place(root.transpose(), columns, Par::Seq);
+}
+
 /// Adds `sign` times `rows rows'` to the lower triangle of `sums`.
-pub fn add_outer_products(sums: MatMut<'_, f64>, rows: MatRef<'_, f64>, sign: f64) {
+pub fn add_outer_products<T: RealField>(sums: MatMut<'_, T>, rows: MatRef<'_, T>, sign: f64) {
+    let sign = from_f64::<T>(sign);
     let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
     triangular::matmul(sums, lower, Accum::Add, rows, full, rows.transpose(), full, sign, Par::Seq);
 }
 
 /// `matrix` in pieces of `width` columns, each with the number of its first.
-pub fn split_columns(mut matrix: MatMut<'_, f64>, width: usize) -> Vec<(usize, MatMut<'_, f64>)> {
+pub fn split_columns<T>(mut matrix: MatMut<'_, T>, width: usize) -> Vec<(usize, MatMut<'_, T>)> {
     let mut pieces = Vec::new();
     for columns in ranges(matrix.ncols(), width) {
         let (piece, rest) = matrix.split_at_col_mut(columns.len());

@@ -13,8 +13,7 @@ use crate::kernels::family::KernelFunction;
 /// The fewest and the most sites in a cell.
 const CELL_SIZES: (usize, usize) = (300, 2000);
 
-/// The size of cell at which fitting `sites` sites takes about `work` operations, and a cell on each
-/// thread fits in memory.
+/// The size of cell at which fitting `sites` sites takes about `work` operations.
 pub fn cell_size(sites: usize, work: f64) -> usize {
     ((3.0 * CORE_SHARE * work / sites as f64).sqrt() as usize).clamp(CELL_SIZES.0, CELL_SIZES.1)
 }
@@ -267,4 +266,32 @@ fn blend_residuals(data: &Observations, cells: &[Members], residuals: &[Matrix])
     Matrix::from_fn(data.count(), data.outputs(), |i, j| {
         if totals[i] > 0.0 { sums[(i, j)] / totals[i] } else { data.observation(i).0[j] }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernels::profile::Profile;
+
+    #[test]
+    fn leave_one_out_is_refitting_the_same_cells_without_the_row() {
+        let (mut rng, context) = (fastrand::Rng::with_seed(1), Context::new());
+        let x = Matrix::from_fn(300, 2, |_, _| rng.f64().powi(3));
+        let y = Matrix::from_fn(300, 1, |i, _| (5.0 * x[(i, 0)]).sin() + rng.f64());
+        let kernel = KernelFunction::distance(Profile::Laplace, vec![0.5, 1.0]);
+        let fit = |weights: &[f64]| {
+            let (data, map) =
+                Observations::new(x.view(), y.view(), Some(weights), true, |_, _| None);
+            let cells = Cells::new(data.x.view(), &kernel, 60, 0, &context).unwrap();
+            (LocalFit::new(&data, cells, (&kernel, 0.1), true, &context).unwrap(), map)
+        };
+        let ((_, residuals), map) = fit(&[1.0; 300]);
+        for row in (0..300).step_by(23) {
+            let weights: Vec<f64> = (0..300).map(|i| if i == row { 1e-30 } else { 1.0 }).collect();
+            let without =
+                fit(&weights).0.0.predict(x.view().row_range(row..row + 1), &context).unwrap();
+            let found = residuals.as_ref().unwrap()[(map.observations[row], 0)];
+            assert!((y[(row, 0)] - without[(0, 0)] - found).abs() < 1e-7, "row {row}");
+        }
+    }
 }

@@ -13,13 +13,18 @@
 //! Budgets are in floating-point operations, so that results do not depend on the machine.
 
 pub mod cells;
+mod climb;
 pub mod exact;
 pub mod factor;
-pub mod likelihood;
+mod iterative;
+mod likelihood;
 pub mod local;
 pub mod machine;
 pub mod nystrom;
 pub mod observations;
 pub mod penalty;
+mod preconditioner;
 pub mod scales;
+mod single;
+mod stored;
 pub mod trial;

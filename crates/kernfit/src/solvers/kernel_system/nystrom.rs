@@ -5,7 +5,9 @@
 //! Whitening each row doubles the work, but summing products of k itself would square the condition.
 
 use super::exact::Whitener;
-use super::factor::{Factor, System, add_outer_products, cholesky, fill_columns, product};
+use super::factor::{
+    Factor, System, add_outer_products, cholesky, fill_columns, product, solve_with,
+};
 use super::observations::Observations;
 use crate::base::archive::{Archive, require};
 use crate::base::context::{Context, ranges};
@@ -26,6 +28,9 @@ use std::sync::OnceLock;
 /// What is added to the diagonal of the landmarks' matrix, relative to its mean: landmarks may be
 /// nearly dependent, or outnumber a polynomial kernel's terms.
 const JITTER: f64 = 1e-11;
+
+/// The rounds in which landmarks are chosen.
+const ROUNDS: usize = 4;
 
 /// The rows that are turned into features at a time.
 const BATCH: usize = 384;
@@ -71,6 +76,43 @@ impl Landmarks {
         Ok(Self { kernel: kernel.clone(), x, means, gram, factor })
     }
 
+    /// Picks `rank` of the rows `x`, in rounds, each with odds in proportion to what the landmarks so far
+    /// leave of its variance (randomly pivoted Cholesky). A plain sample would miss the sparse regions.
+    pub fn choose(
+        kernel: &KernelFunction,
+        x: &Matrix,
+        rank: usize,
+        seed: u64,
+        context: &Context,
+    ) -> Result<Matrix> {
+        if rank >= x.rows() {
+            return Ok(x.clone());
+        }
+        let (mut rng, mut chosen) = (fastrand::Rng::with_seed(seed), Vec::new());
+        let prior: Vec<f64> = (0..x.rows()).map(|i| kernel.diagonal(x.row(i))).collect();
+        // What is left below this is rounding, which must not steer the choice.
+        let floor = (1e-6 * prior.iter().sum::<f64>() / x.rows() as f64).max(f64::MIN_POSITIVE);
+        for round in 1..=ROUNDS {
+            let mut left = prior.clone();
+            if !chosen.is_empty() {
+                let so_far = Self::new(kernel, x.view().select_rows(&chosen), Vec::new(), context)?;
+                left = Whitener::over(kernel, &so_far.x, &so_far.factor, context)?.variances(
+                    x.view(),
+                    context,
+                    |_| None,
+                )?;
+            }
+            // The first arrivals of exponential clocks are a weighted sample without replacement.
+            let mut times: Vec<f64> =
+                left.iter().map(|left| -(1.0 - rng.f64()).ln() / (left + floor)).collect();
+            chosen.iter().for_each(|&row| times[row] = -1.0);
+            chosen = (0..x.rows()).collect();
+            chosen.sort_by(|&a, &b| times[a].total_cmp(&times[b]));
+            chosen.truncate(rank * round / ROUNDS);
+        }
+        Ok(x.view().select_rows(&chosen))
+    }
+
     pub fn rank(&self) -> usize {
         self.x.rows()
     }
@@ -84,7 +126,8 @@ impl Landmarks {
         Sums(Vec::new())
     }
 
-    fn write_features(&self, x: MatrixView<'_>, mut out: MatMut<'_, f64>, context: &Context) {
+    /// Writes the features of each row of `x` as a column.
+    pub fn write_features(&self, x: MatrixView<'_>, mut out: MatMut<'_, f64>, context: &Context) {
         fill_columns(&self.gram, x, 0, out.rb_mut(), context);
         self.factor.whiten(out);
     }
@@ -161,11 +204,6 @@ impl Landmarks {
         Err(Error::new(ErrorKind::Numerical, "the Nyström system could not be solved")
             .with_help("raise the penalty or the noise, or lower `rank`"))
     }
-}
-
-fn solve_with(root: MatRef<'_, f64>, mut columns: MatMut<'_, f64>) {
-    solve_lower_triangular_in_place(root, columns.rb_mut(), Par::Seq);
-    solve_upper_triangular_in_place(root.transpose(), columns, Par::Seq);
 }
 
 /// The solution at one penalty.
