@@ -61,7 +61,7 @@ def their_process(name: str, data: Data) -> Callable[[], Any]:
     return lambda: model.fit(data.X, data.y).predict(data.Q)
 
 
-def at_our_scales(name: str, data: Data) -> Array:
+def at_our_scales(name: Any, data: Data) -> Array:
     """Two searches end at different points of a flat peak, so this checks the fit at ours."""
     from kernfit import GaussianProcessRegressor
 
