@@ -162,7 +162,6 @@ impl<'a> Climb<'a> {
             log_likelihood: evidence
                 .map(|evidence| -loss(evidence))
                 .filter(|value| value.is_finite()),
-            work: self.work,
         }
     }
 

@@ -49,8 +49,6 @@ pub struct Estimate {
     pub amplitude: f64,
     /// Of the rows that the search ended on. A constant target has none.
     pub log_likelihood: Option<f64>,
-    /// The floating-point operations that were spent.
-    pub work: f64,
 }
 
 /// Some of the sites, in sets that are treated as independent.
