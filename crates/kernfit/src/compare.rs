@@ -120,8 +120,7 @@ pub fn compare(data: &Dataset<'_>, contest: &Contest<'_>, context: &Context) -> 
     let mut trial = Trial::new(&schema, data, validation, options.random_state, context)?;
     trial.check()?;
     let findings = examine_columns(data, &schema, context)?;
-    let insights: Vec<Note> = findings.iter().map(|finding| finding.note()).collect();
-    notes.extend(insights.iter().cloned().chain(sampling_note(&trial, rows)));
+    notes.extend(findings.iter().map(|finding| finding.note()).chain(sampling_note(&trial, rows)));
 
     let mut finishers = race(entrants, &trial, validation, &mut skipped, context)?;
     let models = finishers.iter().map(|finisher| finisher.standing.clone()).collect();
@@ -129,8 +128,8 @@ pub fn compare(data: &Dataset<'_>, contest: &Contest<'_>, context: &Context) -> 
     if contest.fit_best {
         let Finisher { estimator, results, .. } = finishers.swap_remove(0);
         context.stage("fitting the best model");
-        let mut model = estimator.fit_with(data, context)?;
-        model.record_mut().notes.extend(insights.into_iter().chain(sampling_note(&trial, rows)));
+        let mut model = estimator.fit_with(data, context)?.with_findings(data, context)?;
+        model.record_mut().notes.extend(sampling_note(&trial, rows));
         trial.encode_for(model.schema(), context)?;
         best = Some(conclude(model, data, &trial, Ok(results), validation, context)?);
     }

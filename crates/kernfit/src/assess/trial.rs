@@ -16,6 +16,7 @@ use crate::estimator::learner::Estimator;
 use crate::estimator::metrics::Metrics;
 use crate::estimator::model::Model;
 use crate::estimator::parameter::Parameters;
+use crate::numeric::median::weighted_median;
 use crate::numeric::moments::Moments;
 use crate::prepare::options::Common;
 use crate::prepare::schema::Schema;
@@ -38,6 +39,8 @@ pub(crate) struct Trial {
 
 /// How one estimator fared.
 pub(crate) struct Results {
+    /// Whether the fit itself made the predictions, holding rows out one by one.
+    adopted: bool,
     /// For each fold that was run, the outcomes for each target. Rows are numbered as in the sample.
     folds: Vec<Vec<Vec<Outcome>>>,
     /// The settings that the first fold was fitted with.
@@ -116,7 +119,8 @@ impl Trial {
         self.check()?;
         let cheaper = estimator.for_folds();
         let estimator = cheaper.as_deref().unwrap_or(estimator);
-        let mut results = Results { folds: Vec::new(), parameters: Parameters::new() };
+        let mut results =
+            Results { folds: Vec::new(), parameters: Parameters::new(), adopted: false };
         for (number, fold) in self.folds[..count].iter().enumerate() {
             let stage = format!("measuring the error, fold {} of {count}", number + 1);
             let context = &context.within_stage(&stage);
@@ -146,7 +150,11 @@ impl Trial {
             let of_target = |target| fold.test.iter().map(|&row| outcome(row, target)).collect();
             (0..self.y.cols()).map(of_target).collect()
         };
-        Ok(Results { folds: self.folds.iter().map(fold).collect(), parameters: Parameters::new() })
+        Ok(Results {
+            folds: self.folds.iter().map(fold).collect(),
+            parameters: Parameters::new(),
+            adopted: true,
+        })
     }
 
     /// The `cv_` and `baseline_` figures.
@@ -215,9 +223,13 @@ impl Trial {
                     fold.test.iter().for_each(|&i| folds[i] = number);
                 }
             }
+            let blur = if results.adopted { 0.4 } else { 0.0 };
             let residuals = Residuals {
                 x: x.view(),
-                predictions: outcomes.iter().map(|(_, o)| o.truth - o.error).collect(),
+                predictions: blurred_predictions(
+                    outcomes.iter().map(|(_, outcome)| *outcome),
+                    blur,
+                ),
                 values: outcomes.iter().map(|(_, outcome)| outcome.error).collect(),
                 weights: &weights,
             };
@@ -253,8 +265,26 @@ impl Trial {
                 .into_iter()
                 .for_each(|value| differences.merge(&Moments::of_value(value, 1.0)));
         }
-        differences.mean() > 2.0 * differences.deviation() / (differences.weight - 1.0).sqrt()
+        // One huge difference makes the standard error as large as the mean, though every fold agrees.
+        (!self.independent && differences.weight >= 4.0 && differences.min > 0.0)
+            || differences.mean()
+                > 2.0 * differences.deviation() / (differences.weight - 1.0).sqrt()
     }
+}
+
+/// The predictions, each moved at random within `blur` typical errors. Among like rows a leave-one-out
+/// prediction falls slightly as the row's own target rises, and a spread that saw those last digits
+/// would read the residual from them.
+fn blurred_predictions<'a>(
+    outcomes: impl Iterator<Item = &'a Outcome> + Clone,
+    blur: f64,
+) -> Vec<f64> {
+    let mut sizes: Vec<(f64, f64)> =
+        outcomes.clone().map(|outcome| (outcome.error.abs(), 1.0)).collect();
+    let (typical, mut rng) = (weighted_median(&mut sizes), fastrand::Rng::with_seed(0));
+    outcomes
+        .map(|outcome| outcome.truth - outcome.error + blur * typical * (rng.f64() - 0.5))
+        .collect()
 }
 
 impl Results {

@@ -100,13 +100,53 @@ pub fn assess(
             return Ok(model);
         }
     }
-    let trial = Trial::new(schema, data, validation, seed, context)?;
+    let mut trial = Trial::new(schema, data, validation, seed, context)?;
     let enough =
         if model.predictor().is_cheap_per_row() { usize::MAX } else { validation.enough_rows };
-    let results = trial.run(estimator, trial.folds_for(enough), context);
+    let mut results = trial.run(estimator, trial.folds_for(enough), context);
+    if !matches!(validation.split, Split::Shuffled)
+        && let Ok(own) = &results
+        && let Some((simpler, better)) =
+            better_fallback(estimator, &trial, (own, trial.folds_for(enough)), context)?
+    {
+        let about_data = model
+            .notes()
+            .iter()
+            .filter(|note| matches!(note.kind, NoteKind::Reading | NoteKind::Insight))
+            .cloned();
+        let message = format!(
+            "{} chose the {} model, since its own first choice did worse on these folds",
+            model.name(),
+            simpler.declaration().name
+        );
+        model = simpler.fit_with(data, context)?.with_notes(
+            about_data.chain([Note::new(NoteKind::Tuning, message)]).collect::<Vec<_>>(),
+        );
+        trial.encode_for(model.schema(), context)?;
+        results = Ok(better);
+    }
     let note = sampling_note(&trial, model.rows().used).filter(|_| results.is_ok());
     model.record_mut().notes.extend(note);
     conclude(model, data, &trial, results, validation, context)
+}
+
+/// The best of `estimator`'s fallbacks and its results, if any has a lower error than `own` on the same folds.
+fn better_fallback(
+    estimator: &dyn Estimator,
+    trial: &Trial,
+    (own, folds): (&Results, usize),
+    context: &Context,
+) -> Result<Option<(Box<dyn Estimator>, Results)>> {
+    let error = |results: &Results| trial.metrics(results).get("cv_rmse").unwrap_or(f64::INFINITY);
+    let (mut least, mut best) = (error(own), None);
+    for fallback in estimator.fallbacks() {
+        if let Ok(results) = trial.run(&*fallback, folds, context)
+            && error(&results) < least * (1.0 - 1e-6)
+        {
+            (least, best) = (error(&results), Some((fallback, results)));
+        }
+    }
+    context.check_cancelled().map(|()| best)
 }
 
 /// Gives `model`, which was fitted on `data`, the figures and the intervals that `results` support.

@@ -111,7 +111,11 @@ impl<'a> Errors<'a> {
             .map(|(i, weight)| (weight * (gain(i) - mean) / total).powi(2))
             .sum::<f64>()
             .sqrt();
-        // A few wild rows can make the noise look as large as any gain.
-        mean / (noise.min(0.1 * self.squared_error(blend)) + 1e-20)
+        // A few wild rows can make the noise look as large as any gain, but halving the error is no chance.
+        if mean > self.squared_error(blend) + 1e-20 {
+            f64::INFINITY
+        } else {
+            mean / (noise + 1e-20)
+        }
     }
 }

@@ -19,6 +19,8 @@ pub struct AutoFit {
     pub(super) sources: Vec<Source>,
     /// Each with the rows behind its machine, if it has one.
     pub(super) members: Vec<(Member, Option<Provenance>)>,
+    /// Whether no training target was below zero, so that no prediction is.
+    pub(super) never_negative: bool,
     /// Not saved: it serves only to measure the error after the fit.
     pub(super) held_out: Option<HeldOut>,
 }
@@ -32,6 +34,10 @@ impl AutoFit {
                 .zip(member.predict(x, context)?)
                 .for_each(|(sum, own)| *sum += member.outline.share * own);
         }
+        blended
+            .iter_mut()
+            .filter(|value| self.never_negative && **value < 0.0)
+            .for_each(|value| *value = 0.0);
         Ok(blended)
     }
 }
@@ -102,13 +108,14 @@ impl Predictor for AutoFit {
             - terms.iter().map(|term| term.share).sum::<f64>()
             - rows.iter().map(|row| row.weight * row.target).sum::<f64>();
         if rest.abs() > 1e-10 * prediction.abs() {
-            terms.push(term("the trend and the log scale", rest));
+            terms.push(term("all else", rest));
         }
         Ok(Parts { rows, terms })
     }
 
     fn save(&self, archive: &mut Archive) {
         archive.put("sources", &self.sources);
+        archive.put("never_negative", &self.never_negative);
         archive.put(
             "members",
             &self.members.iter().map(|(member, _)| &member.outline).collect::<Vec<_>>(),
@@ -144,6 +151,11 @@ impl Predictor for AutoFit {
             Ok((Member { outline, machine: Some(machine) }, Some(provenance)))
         };
         let members = outlines.into_iter().enumerate().map(member).collect::<Result<_>>()?;
-        Ok(Self { sources, members, held_out: None })
+        Ok(Self {
+            sources,
+            members,
+            never_negative: archive.take("never_negative")?,
+            held_out: None,
+        })
     }
 }

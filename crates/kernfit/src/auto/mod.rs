@@ -25,6 +25,8 @@ use crate::estimator::held_out::HeldOut;
 use crate::estimator::kernel_system::fitted::Provenance;
 use crate::estimator::learner::{Estimator, Learned, Learner, declare_estimator};
 use crate::insight::findings::{Finding, examine_columns};
+use crate::models::constant::ConstantRegressor;
+use crate::models::ridge::Ridge;
 use crate::prepare::options::Common;
 use crate::prepare::schema::Coding;
 use crate::prepare::training::Training;
@@ -88,25 +90,8 @@ impl Learner for AutoRegressor {
             self.common.random_state,
             self.time_budget.map(|seconds| (Instant::now(), seconds)),
         );
-        training.statistics()?;
-        let findings = training
-            .in_memory()
-            .map(|data| examine_columns(data, training.schema, context))
-            .transpose()?
-            .unwrap_or_default();
-        let is_idle = |name: &str| {
-            findings.iter().any(|finding| matches!(finding, Finding::Identifier { column, follows_target: false } if column == name))
-        };
-        let (mut idle, mut sources): (Vec<_>, Vec<_>) = training
-            .schema
-            .features
-            .groups()
-            .iter()
-            .map(Source::of)
-            .partition(|source| is_idle(&source.name));
-        if sources.is_empty() {
-            std::mem::swap(&mut idle, &mut sources);
-        }
+        let sources: Vec<Source> =
+            training.schema.features.groups().iter().map(Source::of).collect();
         let (all, lineage) = Rows::gather(&sources, training)?;
         let count = all.count();
         let set_aside = random_subset(
@@ -122,21 +107,34 @@ impl Learner for AutoRegressor {
         let chosen = choose(&search, budget.affordable_machines(count));
         let finish =
             Finish { search: &search, tuning: &tuning, lineage: &lineage, budget, seed, training };
-        let (members, predictions) = finish.fit(&chosen)?;
+        let (members, mut predictions) = finish.fit(&chosen)?;
+        let never_negative = all.y.iter().all(|&y| y >= 0.0);
+        predictions
+            .iter_mut()
+            .filter(|value| never_negative && **value < 0.0)
+            .for_each(|value| *value = 0.0);
         let held_out =
             (!set_aside.is_empty()).then(|| held_out(&lineage, &set_aside, &predictions));
 
         let choice = describe(&members, search.pool.len());
-        let mut learned = Learned::new(AutoFit { sources, members, held_out });
+        let mut learned = Learned::new(AutoFit { sources, members, never_negative, held_out });
         learned.note(NoteKind::Tuning, choice);
-        for source in idle {
-            learned.note(
-                NoteKind::Dropped,
-                format!("column {:?} was not used: it only numbers the rows", source.name),
-            );
+        if let Some(data) = training.in_memory() {
+            learned
+                .notes
+                .extend(examine_columns(data, training.schema, context)?.iter().map(Finding::note));
         }
-        learned.notes.extend(findings.iter().map(Finding::note));
         Ok(learned)
+    }
+
+    fn simpler_choices(&self) -> Vec<Box<dyn Estimator>> {
+        // Every model takes the common parameters, under the same names.
+        let common = || serde_json::json!(self.common);
+        let constant = serde_json::from_value::<ConstantRegressor>(common())
+            .map(|model| Box::new(model) as Box<dyn Estimator>);
+        let ridge = serde_json::from_value::<Ridge>(common())
+            .map(|model| Box::new(model) as Box<dyn Estimator>);
+        constant.into_iter().chain(ridge).collect()
     }
 
     fn stand_in(&self) -> Option<Box<dyn Estimator>> {
@@ -205,7 +203,8 @@ impl Finish<'_> {
             }
             let (target, own_errors) =
                 self.search.errors(candidate.base, &tuning, &pick(&residuals, self.tuning));
-            errors.extend(own_errors);
+            let optimism = self.search.optimism(candidate.detail.as_ref());
+            errors.extend(own_errors.into_iter().map(|error| error * optimism));
             predictions.push(
                 all.y
                     .iter()

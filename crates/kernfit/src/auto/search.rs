@@ -154,9 +154,18 @@ impl<'a> Search<'a> {
         (target, warped.into_iter().zip(&rows.y).map(error).collect())
     }
 
+    /// What a candidate's errors are multiplied by. Its scales were learned on the rows that score it,
+    /// which flatters it by about what Akaike's criterion charges.
+    pub fn optimism(&self, detail: Option<&Detail>) -> f64 {
+        let scales = detail.map_or(0, |detail| detail.inputs.groups().len() + 1);
+        (1.0 + 2.0 * scales as f64 / self.rows.count() as f64).sqrt()
+    }
+
     /// Adds a candidate to the pool, and returns its place there.
     fn enter(&mut self, base: Base, detail: Option<Detail>, residuals: &[f64]) -> usize {
-        let (_, errors) = self.errors(base, &self.rows, residuals);
+        let (_, mut errors) = self.errors(base, &self.rows, residuals);
+        let optimism = self.optimism(detail.as_ref());
+        errors.iter_mut().for_each(|error| *error *= optimism);
         let loss = self.rows.mean(|i| errors[i].powi(2));
         self.pool.push(Candidate { base, detail, errors, loss });
         self.pool.len() - 1

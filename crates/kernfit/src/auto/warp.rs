@@ -106,6 +106,13 @@ pub fn sorted_distinct(values: &[f64]) -> Vec<f64> {
     sorted
 }
 
+/// The range of `sorted` without the `trimmed` values at each end, widened on each side by `margin` times
+/// itself; `None` if it is empty.
+fn fences(sorted: &[f64], trimmed: usize, margin: f64) -> Option<(f64, f64)> {
+    let (low, high) = (sorted[trimmed], sorted[sorted.len() - 1 - trimmed]);
+    (high > low).then_some((low - margin * (high - low), high + margin * (high - low)))
+}
+
 /// A quantity as a model takes it: standardised, and perhaps tamed.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Scaled {
@@ -120,15 +127,19 @@ impl Scaled {
     }
 
     pub fn tamed(rows: &Rows, values: &[f64]) -> Self {
-        let warp =
-            Warp::logarithmic(rows, values, 0.75).unwrap_or_else(|| Warp::plain(rows, values));
-        let mut sorted: Vec<f64> = values.iter().map(|&value| warp.apply(value)).collect();
+        let mut sorted = values.to_vec();
         sorted.sort_unstable_by(f64::total_cmp);
-        let (low, high) =
-            (sorted[sorted.len() / 1000], sorted[sorted.len() - 1 - sorted.len() / 1000]);
+        let outermost = if sorted.len() < 20 { 0 } else { (sorted.len() / 100).max(1) };
+        // The warp is learned without the wild values, which would otherwise set its shape and scale.
+        let (low, high) = fences(&sorted, outermost, 0.5).unwrap_or((f64::MIN, f64::MAX));
+        let calm: Vec<f64> = values.iter().map(|value| value.clamp(low, high)).collect();
+        let warp = Warp::logarithmic(rows, &calm, 0.75).unwrap_or_else(|| Warp::plain(rows, &calm));
+        sorted.iter_mut().for_each(|value| *value = warp.apply(*value));
+        sorted.sort_unstable_by(f64::total_cmp);
+        let limits = [fences(&sorted, sorted.len() / 1000, 0.15), fences(&sorted, outermost, 0.5)];
         Self {
             warp,
-            limits: (high > low).then(|| (low - 0.15 * (high - low), high + 0.15 * (high - low))),
+            limits: limits.into_iter().flatten().reduce(|a, b| (a.0.max(b.0), a.1.min(b.1))),
         }
     }
 

@@ -48,7 +48,7 @@ fn add_columns<S: Simd, const N: usize>(
 ) {
     let Span { lanes, cols, .. } = pairs.values;
     let cols = if gaussian_shift.is_some() { N } else { cols };
-    let mut parts = [[all(simd, 0.0); 4]; N];
+    let mut parts = [[all(simd, 0.0); 2]; N];
     for (four, responses) in pairs.responses.as_chunks::<4>().0.iter().enumerate() {
         let leaf = &lanes[4 * four * cols..][..4 * cols];
         let mut responses = get_each(simd, responses);
@@ -63,11 +63,11 @@ fn add_columns<S: Simd, const N: usize>(
         for (panel, responses) in responses.into_iter().enumerate() {
             let values = &leaf[panel * cols + first..][..N];
             for (parts, values) in parts.iter_mut().zip(values) {
-                parts[panel] = responses.mul_add(get(simd, values), parts[panel]);
+                parts[panel % 2] = responses.mul_add(get(simd, values), parts[panel % 2]);
             }
         }
     }
-    for (sum, [a, b, c, d]) in sums.iter_mut().zip(parts) {
-        *sum += ((a + b) + (c + d)).reduce_sum();
+    for (sum, [a, b]) in sums.iter_mut().zip(parts) {
+        *sum += (a + b).reduce_sum();
     }
 }

@@ -75,6 +75,8 @@ pub struct Bandwidths {
     /// The scale in force, never `Auto`.
     pub scale: Scale,
     named: bool,
+    /// Whether one number was given for one column, with no scale.
+    in_own_units: bool,
 }
 
 impl Bandwidths {
@@ -98,6 +100,7 @@ impl Bandwidths {
             return Err(Error::parameter(format!("one `bandwidth` for {} needs an explicit `scale`, since their units differ", counted(encoder.fields.len(), "column")))
                 .with_help("pass `scale=\"standard\"` to measure it in standard deviations or `scale=\"none\"` to use the columns as they are, or give each column its own"));
         }
+        let in_own_units = scale == Scale::Auto && *bandwidth != Bandwidth::Auto;
         let scale = match (scale, bandwidth) {
             (Scale::Auto, Bandwidth::Auto) => Scale::Standard,
             (Scale::Auto, _) => Scale::None,
@@ -105,8 +108,14 @@ impl Bandwidths {
         };
         let scaling = Scaling::new(scale, training)?;
         let spreads = groups.iter().map(|group| scaling.spreads[group.columns.start]).collect();
-        let mut bandwidths =
-            Self { request: Request::Auto, groups, spreads, scale, named: encoder.named };
+        let mut bandwidths = Self {
+            request: Request::Auto,
+            groups,
+            spreads,
+            scale,
+            named: encoder.named,
+            in_own_units,
+        };
         let sigma = |gamma: &f64| (0.5 / gamma).sqrt();
         bandwidths.request = match (bandwidth, gamma) {
             (_, Some(Tunable::Value(gamma))) => Request::Fixed(bandwidths.multiple(sigma(gamma))),
@@ -126,7 +135,16 @@ impl Bandwidths {
 
     /// The bandwidths that are `multiple` after scaling.
     pub fn multiple(&self, multiple: f64) -> Vec<f64> {
-        self.spreads.iter().map(|spread| spread * multiple).collect()
+        self.groups
+            .iter()
+            .zip(&self.spreads)
+            .map(|(group, spread)| if self.keeps_its_own(group) { 1.0 } else { spread * multiple })
+            .collect()
+    }
+
+    /// Whether `group` marks missing cells of a lone column, in whose units the bandwidth is.
+    pub fn keeps_its_own(&self, group: &Group) -> bool {
+        self.in_own_units && group.role == Role::MissingMark
     }
 
     /// One over the bandwidth of each encoded column.

@@ -37,6 +37,12 @@ pub trait Estimator: Debug + Send + Sync {
     fn for_folds(&self) -> Option<Box<dyn Estimator>> {
         None
     }
+
+    /// Simpler models that may replace this one, if it is free to choose and they do better on new groups
+    /// or later times than its own choice, made on shuffled rows, does.
+    fn fallbacks(&self) -> Vec<Box<dyn Estimator>> {
+        Vec::new()
+    }
 }
 
 /// A fitted predictor, and what its fit has to report.
@@ -75,6 +81,11 @@ pub(crate) trait Learner {
     /// Parameters are within their declared limits. Errors from `training` must be passed on as they
     /// are: the first missing cell in a table assumed complete makes the fit start again.
     fn learn(&self, training: &Training<'_>) -> Result<Learned<Self::Fitted>>;
+
+    /// See [`Estimator::fallbacks`].
+    fn simpler_choices(&self) -> Vec<Box<dyn Estimator>> {
+        Vec::new()
+    }
 
     /// See [`Estimator::for_folds`].
     fn stand_in(&self) -> Option<Box<dyn Estimator>> {
@@ -321,6 +332,10 @@ macro_rules! declare_estimator {
 
                 fn for_folds(&self) -> Option<Box<dyn Estimator>> {
                     self.stand_in()
+                }
+
+                fn fallbacks(&self) -> Vec<Box<dyn Estimator>> {
+                    self.simpler_choices()
                 }
 
                 fn partial_fit(

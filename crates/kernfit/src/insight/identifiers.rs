@@ -21,19 +21,54 @@ pub fn find_identifiers(sample: &Sample) -> Vec<Finding> {
     let ranks: Vec<Vec<f64>> =
         unique.peek().into_iter().flat_map(|_| &sample.targets).map(Variable::ranks).collect();
     let identifier = |column: &Variable| {
-        let follows_target =
-            column.kind != ColumnKind::Category && ranks.iter().any(|ranks| follows(column, ranks));
+        // A stronger column can hide this one's effect, so what the others leave is looked at too.
+        let left: Vec<Vec<f64>> = sample
+            .targets
+            .iter()
+            .filter_map(|target| left_by_others(target, column, sample))
+            .collect();
+        let follows_target = column.kind != ColumnKind::Category
+            && ranks.iter().chain(&left).any(|ranks| follows(column, ranks));
         let found = match column.kind {
             ColumnKind::Category => true,
             _ if column.is_time() => false,
             _ if avoids_collisions(column) => {
-                !ranks.iter().any(|ranks| is_axis(column, ranks, sample))
+                let mut responses = ranks.iter().chain(&left);
+                !(ranks.iter().all(|ranks| !is_sorted_by(column, ranks))
+                    && responses.any(|ranks| is_axis(column, ranks, sample)))
             }
             _ => !follows_target && is_random_code(column),
         };
         found.then(|| Finding::Identifier { column: column.name.clone(), follows_target })
     };
     unique.filter_map(identifier).collect()
+}
+
+/// The ranks of what straight lines in the other complete, numeric columns leave of `target`.
+fn left_by_others(target: &Variable, column: &Variable, sample: &Sample) -> Option<Vec<f64>> {
+    let is_line =
+        |other: &&Variable| other.kind != ColumnKind::Category && other.order.len() == sample.rows;
+    let others: Vec<&Variable> = sample
+        .features
+        .iter()
+        .filter(is_line)
+        .filter(|other| other.position != column.position)
+        .collect();
+    if !is_line(&target) || 10 * others.len() > sample.rows {
+        return None;
+    }
+    let mut left = target.values.clone();
+    // A few rounds of backfitting come near enough.
+    for other in others.iter().cycle().take(3 * others.len()) {
+        let mean = other.values.iter().sum::<f64>() / sample.rows as f64;
+        let centred = || other.values.iter().map(|value| value - mean);
+        let slope = centred().zip(&left).map(|(x, y)| x * y).sum::<f64>()
+            / centred().map(|x| x * x).sum::<f64>();
+        left.iter_mut().zip(centred()).for_each(|(left, x)| *left -= slope * x);
+    }
+    left.iter()
+        .all(|value| value.is_finite())
+        .then(|| Variable::new(String::new(), 0, ColumnKind::Number, left).ranks())
 }
 
 fn is_whole(column: &Variable) -> bool {
@@ -73,24 +108,28 @@ fn follows(column: &Variable, ranks: &[f64]) -> bool {
         || column.explains(ranks, 1) > 0.0
 }
 
-/// Whether `column` is an axis, such as a count of days, that the target runs along. It is not if
-/// another column keeps the same order, or if the rows were just sorted by the target and numbered.
-fn is_axis(column: &Variable, ranks: &[f64], sample: &Sample) -> bool {
-    let steps = |values: &[f64]| {
-        let count = |holds: fn(f64, f64) -> bool| {
-            column.order.windows(2).filter(|pair| holds(values[pair[0]], values[pair[1]])).count()
-        };
-        // The steps against the prevailing direction.
-        count(|a, b| a < b).min(count(|a, b| a > b))
+/// The steps that `values` take against their prevailing direction, in the order of `column`.
+fn steps_back(column: &Variable, values: &[f64]) -> usize {
+    let count = |holds: fn(f64, f64) -> bool| {
+        column.order.windows(2).filter(|pair| holds(values[pair[0]], values[pair[1]])).count()
     };
+    count(|a, b| a < b).min(count(|a, b| a > b))
+}
+
+/// Whether the rows were just sorted by the target, given by its `ranks`, and numbered.
+fn is_sorted_by(column: &Variable, ranks: &[f64]) -> bool {
+    20 * steps_back(column, ranks) <= column.order.len()
+}
+
+/// Whether `column` is an axis, such as a count of days, that a response runs along. It is not if
+/// another column keeps the same order.
+fn is_axis(column: &Variable, ranks: &[f64], sample: &Sample) -> bool {
     let keeps_order = |other: &Variable| {
         other.position != column.position
             && other.kind != ColumnKind::Category
             && other.distinct >= 10
-            && steps(&other.values) == 0
+            && steps_back(column, &other.values) == 0
     };
     let trend = correlation(column.values.iter().copied().zip(ranks.iter().copied())).powi(2);
-    (trend >= 0.25 || column.explains(ranks, 1) >= 0.6)
-        && 20 * steps(ranks) > column.order.len()
-        && !sample.features.iter().any(keeps_order)
+    (trend >= 0.25 || column.explains(ranks, 1) >= 0.6) && !sample.features.iter().any(keeps_order)
 }

@@ -103,7 +103,7 @@ impl Sample {
 }
 
 impl Variable {
-    fn new(name: String, position: usize, kind: ColumnKind, values: Vec<f64>) -> Self {
+    pub fn new(name: String, position: usize, kind: ColumnKind, values: Vec<f64>) -> Self {
         let mut present: Vec<(f64, usize)> =
             values.iter().copied().zip(0..).filter(|cell| !cell.0.is_nan()).collect();
         present.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));

@@ -32,6 +32,17 @@ pub struct ColumnGroup {
     /// The unit of its width. It is infinite for a column that is ignored.
     pub spread: f64,
     pub is_indicator: bool,
+    /// Whether its bandwidth stays at its spread.
+    pub is_fixed: bool,
+}
+
+/// The column's `deviation`, unless a few wild values have inflated it; then that of the other rows.
+pub fn spread_of_the_bulk(samples: &Samples, column: usize, deviation: f64) -> f64 {
+    let mut values: Vec<f64> = (0..samples.rows()).map(|row| samples.x[(row, column)]).collect();
+    let ranks = [samples.rows() / 20, samples.rows() - 1 - samples.rows() / 20];
+    let [low, high] = ranks.map(|rank| *values.select_nth_unstable_by(rank, f64::total_cmp).1);
+    // The middle nine tenths of a normal distribution span 3.3 deviations.
+    if high > low && deviation > high - low { (high - low) / 3.3 } else { deviation }
 }
 
 #[derive(Debug)]
@@ -204,7 +215,9 @@ impl BandwidthSearch<'_> {
         self.groups
             .iter()
             .zip(widths)
-            .map(|(group, width)| group.spread * (width * multiple))
+            .map(|(group, width)| {
+                group.spread * if group.is_fixed { 1.0 } else { width * multiple }
+            })
             .collect()
     }
 

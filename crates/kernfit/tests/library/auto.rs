@@ -117,3 +117,79 @@ fn a_spent_time_budget_still_gives_a_model() {
         choice(&model)
     );
 }
+
+#[test]
+fn intervals_cover_when_rows_fall_into_few_groups() {
+    let mut rng = fastrand::Rng::with_seed(11);
+    let x = Matrix::from_fn(4000, 1, |_, _| rng.u8(..3).into());
+    for effect in [0.0, 2.0] {
+        let y = each_row(&x, |row| effect * row[0] + normal(&mut rng));
+        let ends = assessed(&Matrix::from_fn(1000, 1, |i, _| x[(i, 0)]), &y[..1000])
+            .predict_interval(&x, 0.9)
+            .unwrap()
+            .values;
+        let covered =
+            (1000..4000).filter(|&i| (ends[(i, 0)]..ends[(i, 1)]).contains(&y[i])).count();
+        assert_close(&[covered as f64 / 3000.0], &[0.9], 0.06, "coverage");
+    }
+}
+
+#[test]
+fn a_count_of_days_behind_a_stronger_column_is_used() {
+    let noise = normal_matrix(400, 2, 12);
+    let x = Matrix::from_fn(400, 2, |i, j| if j == 0 { noise[(i, 0)] } else { i as f64 });
+    let y: Vec<f64> =
+        (0..400).map(|i| 10.0 * x[(i, 0)] + x[(i, 1)] / 100.0 + 0.05 * noise[(i, 1)]).collect();
+    let model = assessed(&x, &y);
+    assert!(model.metrics().get("cv_rmse").unwrap() < 0.06);
+    assert!(model.notes().iter().all(|note| !note.message.contains("identifier")));
+}
+
+#[test]
+fn a_wild_cell_does_not_defeat_it_and_counts_stay_positive() {
+    let (mut x, queries) = (normal_matrix(500, 3, 13), normal_matrix(300, 3, 14));
+    let truth = |x: &Matrix| each_row(x, |row| (5.0 * row[0]).max(0.0));
+    let y = truth(&x);
+    x[(3, 0)] = 1e9;
+    let found = AutoRegressor::new().fit(&x, &y).unwrap().predict(&queries).unwrap();
+    assert!(rmse(&found, &truth(&queries)) < 0.7 && found.iter().all(|&value| value >= 0.0));
+}
+
+#[test]
+fn few_rows_of_many_columns_do_not_tempt_it_to_a_kernel() {
+    let (mut ours, mut ridge) = (0.0, 0.0);
+    for seed in 0..4 {
+        let (x, queries, mut rng) = (
+            normal_matrix(100, 50, seed),
+            normal_matrix(500, 50, 20),
+            fastrand::Rng::with_seed(seed + 30),
+        );
+        let [y, fresh] = [&x, &queries]
+            .map(|x| each_row(x, |row| row.iter().sum::<f64>() / 7.0 + normal(&mut rng)));
+        ours += rmse(&AutoRegressor::new().fit(&x, &y).unwrap().predict(&queries).unwrap(), &fresh);
+        ridge +=
+            rmse(&kernfit::Ridge::new().fit(&x, &y).unwrap().predict(&queries).unwrap(), &fresh);
+    }
+    assert!(ours < 1.03 * ridge, "{ours} against {ridge}");
+}
+
+#[test]
+fn a_choice_that_only_memorises_groups_gives_way() {
+    let (groups, noise) = (normal_matrix(30, 3, 15), normal_matrix(300, 3, 16));
+    let x = Matrix::from_fn(300, 2, |i, j| groups[(i / 10, j)] + 0.01 * noise[(i, j)]);
+    let y: Vec<f64> =
+        (0..300).map(|i| x[(i, 0)] + groups[(i / 10, 2)] + 0.05 * noise[(i, 2)]).collect();
+    let split =
+        kernfit::Split::Groups((0..300).map(|i| f64::from(i / 10)).collect::<Vec<_>>().into());
+    let (auto, data, context) =
+        (AutoRegressor::new(), Dataset::new(&x, &y).unwrap(), Context::new());
+    let model = kernfit::assess(
+        auto.fit_with(&data, &context).unwrap(),
+        &auto,
+        &data,
+        &Validation { split, ..Validation::default() },
+        &context,
+    )
+    .unwrap();
+    assert_eq!(model.name(), "ridge");
+}

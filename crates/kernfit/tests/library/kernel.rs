@@ -397,3 +397,37 @@ fn irrelevant_columns_are_smoothed_away() {
         );
     }
 }
+
+#[test]
+fn a_wild_cell_does_not_hide_its_column() {
+    let (mut x, queries) = (normal_matrix(500, 2, 7), normal_matrix(200, 2, 8));
+    let truth = |x: &Matrix| {
+        (0..x.rows()).map(|i| (2.0 * x[(i, 0)]).sin() + 0.3 * x[(i, 1)]).collect::<Vec<_>>()
+    };
+    let y = truth(&x);
+    x[(0, 0)] = 999_999.0;
+    let found = KernelRegression::new().fit(&x, &y).unwrap().predict(&queries).unwrap();
+    assert!(
+        found.iter().zip(truth(&queries)).map(|(a, b)| (a - b).powi(2)).sum::<f64>() / 200.0
+            < 0.15f64.powi(2)
+    );
+}
+
+#[test]
+fn a_lone_column_with_a_gap_keeps_its_own_units() {
+    let (sizes, y) =
+        ([1000.0, 1200.0, 1500.0, 2000.0, 2200.0, f64::NAN], [2.0, 2.5, 3.2, 4.0, 4.5, 90.0]);
+    let expected = KernelRegression::new()
+        .bandwidth([("0", 300.0)])
+        .fit(&sizes, &y)
+        .unwrap()
+        .predict(&[1580.0])
+        .unwrap();
+    for unit in [1.0, 1e-3] {
+        let model = KernelRegression::new()
+            .bandwidth(300.0 * unit)
+            .fit(&sizes.map(|size| size * unit), &y)
+            .unwrap();
+        assert_close(&model.predict(&[1580.0 * unit]).unwrap(), &expected, 1e-9, "one number");
+    }
+}

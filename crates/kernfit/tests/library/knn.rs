@@ -74,6 +74,19 @@ fn tied_rows_share_the_weight() {
 }
 
 #[test]
+fn the_hours_before_and_after_are_tied() {
+    let hours = (0..48).map(|hour| 18262.0 + f64::from(hour) / 24.0).collect::<Vec<_>>();
+    let table = Table::new().with("time", kernfit::Column::Dates(hours.into())).unwrap();
+    let y: Vec<f64> = (0..48).map(|hour| 10.0 * f64::from(hour)).collect();
+    assert_close(
+        &knn(2).fit(&table, &y).unwrap().predict(&table).unwrap()[1..47],
+        &y[1..47],
+        1e-9,
+        "hours",
+    );
+}
+
+#[test]
 fn diamonds_of_one_carat_all_count() {
     let Some(columns) = shared_columns("real/diamonds.csv", &["carat", "price"]) else { return };
     let tied: Vec<f64> = columns[0]

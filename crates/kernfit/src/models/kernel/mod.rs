@@ -21,7 +21,7 @@ use crate::prepare::options::Common;
 use crate::prepare::scaling::Scale;
 use crate::prepare::schema::{Coding, Role};
 use crate::prepare::training::Training;
-use crate::smoothing::bandwidth_search::{BandwidthSearch, ColumnGroup, Found};
+use crate::smoothing::bandwidth_search::{BandwidthSearch, ColumnGroup, Found, spread_of_the_bulk};
 use crate::smoothing::smoother::Smoother;
 use crate::smoothing::terms::{MOST_TERMS, Terms};
 use derive_setters::Setters;
@@ -194,10 +194,16 @@ impl KernelRegression {
         let standard = Bandwidths::new(&Bandwidth::Auto, None, Scale::Standard, training)?;
         let spreads =
             if matches!(asked.request, Request::Auto) { &standard.spreads } else { &asked.spreads };
+        let is_free = matches!(asked.request, Request::Auto);
         let groups = asked.groups.iter().zip(spreads).map(|(group, &spread)| ColumnGroup {
             columns: group.columns.clone(),
-            spread,
+            spread: if is_free && group.role == Role::Quantity {
+                spread_of_the_bulk(samples, group.columns.start, spread)
+            } else {
+                spread
+            },
             is_indicator: group.role != Role::Quantity,
+            is_fixed: asked.keeps_its_own(group),
         });
         let search = BandwidthSearch {
             samples,

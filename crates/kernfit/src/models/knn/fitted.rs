@@ -1,5 +1,6 @@
 //! A fitted neighbour model.
 
+use super::ticks::DateColumns;
 use crate::base::archive::{Archive, require};
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
@@ -31,6 +32,8 @@ pub enum Output {
 pub struct Neighbors {
     samples: Samples,
     input_rows: InputRows,
+    /// These are in ticks in the samples.
+    dates: DateColumns,
     factors: Vec<f64>,
     metric: Metric,
     rule: Rule,
@@ -44,6 +47,7 @@ impl Neighbors {
     pub fn new(
         samples: Samples,
         input_rows: InputRows,
+        dates: DateColumns,
         index: NeighborIndex,
         rule: Rule,
         output: Output,
@@ -58,6 +62,7 @@ impl Neighbors {
         Self {
             samples,
             input_rows,
+            dates,
             factors,
             metric,
             rule,
@@ -80,7 +85,8 @@ impl Neighbors {
     }
 
     fn by_rule(&self, x: MatrixView<'_>, context: &Context) -> Result<Matrix> {
-        let index = self.index(context)?;
+        let (index, ticks) = (self.index(context)?, self.dates.in_ticks(x));
+        let x = ticks.as_ref().map_or(x, Matrix::view);
         if self.output != Output::Median {
             return index.means(x, self.rule, context);
         }
@@ -109,7 +115,12 @@ impl Neighbors {
                 counted(self.samples.rows(), "row")
             )));
         }
-        let mut found = self.index(context)?.nearest_rows(x, k, context)?;
+        let ticks = self.dates.in_ticks(x);
+        let mut found = self.index(context)?.nearest_rows(
+            ticks.as_ref().map_or(x, Matrix::view),
+            k,
+            context,
+        )?;
         for query in 0..found.rows() {
             found.row_mut(query)[k..]
                 .iter_mut()
@@ -160,6 +171,8 @@ impl Predictor for Neighbors {
             weight,
             similarity: membership,
         };
+        let ticks = self.dates.in_ticks(MatrixView::from_column(query).transposed());
+        let query = ticks.as_ref().map_or(query, Matrix::as_slice);
         let rows = self.index(context)?.row_weights(&self.samples, query, self.rule, context)?;
         Ok(Parts { rows: rows.into_iter().map(influence).collect(), ..Parts::default() })
     }
@@ -167,6 +180,7 @@ impl Predictor for Neighbors {
     fn save(&self, archive: &mut Archive) {
         save_memory(archive, &self.samples, &self.input_rows);
         archive.put_vector("factors", &self.factors);
+        archive.put("dates", &self.dates);
         archive.put("metric", &self.metric);
         archive.put("k", &self.rule.k);
         archive.put("by_distance", &self.rule.by_distance);
@@ -177,11 +191,14 @@ impl Predictor for Neighbors {
         let (samples, input_rows) = load_memory(archive, dimensions)?;
         let rule = Rule { k: archive.take("k")?, by_distance: archive.take("by_distance")? };
         require((1..=samples.rows()).contains(&rule.k), "k")?;
+        let dates: DateColumns = archive.take("dates")?;
+        require(dates.are_within(dimensions.features), "dates")?;
         let (factors, metric, output) =
             (load_factors(archive, dimensions)?, archive.take("metric")?, archive.take("output")?);
         Ok(Self {
             samples,
             input_rows,
+            dates,
             factors,
             metric,
             rule,

@@ -5,6 +5,7 @@
 //! [`crate::neighbors`].
 
 mod fitted;
+mod ticks;
 
 use crate::base::error::{Error, Result};
 use crate::base::notes::NoteKind;
@@ -29,6 +30,7 @@ use fitted::{Neighbors, Output};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use ticks::DateColumns;
 
 /// How much each neighbour counts.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -219,14 +221,17 @@ struct Settings<'a> {
 impl Settings<'_> {
     fn learn(&self, training: &Training<'_>) -> Result<Learned<Neighbors>> {
         let context = training.context;
-        let (samples, input_rows) = memorise(training)?;
+        let (mut samples, input_rows) = memorise(training)?;
         let candidates = self.candidates(samples.rows())?;
         let weightings: &[bool] = match self.weights {
             NeighborWeights::Uniform => &[false],
             NeighborWeights::Distance => &[true],
             NeighborWeights::Auto => &[false, true],
         };
-        let factors = self.scale.factors(training)?;
+        let (mut factors, dates) =
+            (self.scale.factors(training)?, DateColumns::of(&training.schema.features));
+        samples.x = dates.in_ticks(samples.x.view()).unwrap_or(samples.x);
+        dates.adjust(&mut factors);
         let (index, rule, choice) =
             if let (Some(&[k]), &[by_distance]) = (candidates.as_deref(), weightings) {
                 (
@@ -257,7 +262,7 @@ impl Settings<'_> {
                 (index, choice.rule, Some(choice))
             };
         let mut learned =
-            Learned::new(Neighbors::new(samples, input_rows, index, rule, self.output));
+            Learned::new(Neighbors::new(samples, input_rows, dates, index, rule, self.output));
         learned.resolve("n_neighbors", rule.k);
         learned.resolve(
             "weights",
