@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ._compare import compare as compare
     from ._estimator import Estimator as Estimator
     from ._loading import load as load
+    from ._plot import Plot as Plot
     from ._reports import Comparison as Comparison
     from ._reports import Explanation as Explanation
     from ._reports import Summary as Summary
@@ -32,6 +33,7 @@ else:
         "Comparison": "._reports",
         "Estimator": "._estimator",
         "Explanation": "._reports",
+        "Plot": "._plot",
         "Summary": "._reports",
         "Table": "._table",
         "compare": "._compare",

@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 from . import _input, _native
 from ._columns import from_array
 from ._input import FLOAT64
+from ._plot import Kind, Plot, Theme
 from ._reports import Explanation, Summary
 from ._resources import threads
 from ._table import Table
@@ -43,6 +44,26 @@ class Estimator(BaseEstimator):
         """Describe the fitted model, as text or, in a notebook, as HTML."""
         model = self._fitted()
         return Summary(model.summary(), model.page())
+
+    def plot(
+        self, X: TableLike, y: TableLike = None, kind: Kind = "fit", theme: Theme = "auto"
+    ) -> Plot:
+        """Draw the model with some rows. The result shows in a notebook, and has `save`.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+        y : array of shape (n_rows,), optional
+            The true values, for the kinds that show them. For a transformer, they colour the rows.
+        kind : str
+            "fit" is a curve, a surface, decision regions, scores or effect curves, whichever suits.
+        theme : "auto", "light" or "dark"
+            With "auto", an SVG follows its viewer and a PNG is light.
+        """
+        model = self._fitted()
+        targets = None if y is None else _input.targets(y)[0]
+        resources = threads(self.n_jobs), self.memory_limit
+        return Plot(_native.plot(model, self._queries(model, X), targets, kind, theme, resources))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model to a file that `kernfit.load`, Rust and the shell can read.

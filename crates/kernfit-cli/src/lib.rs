@@ -5,7 +5,9 @@
 
 mod commands;
 mod console;
+mod explorer;
 mod flags;
+mod illustrated;
 mod queries;
 mod session;
 mod spelling;

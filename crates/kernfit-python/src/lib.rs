@@ -11,6 +11,7 @@ mod json;
 mod kernels;
 mod model;
 mod pages;
+mod plots;
 mod running;
 mod tables;
 
@@ -42,5 +43,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(arrow::from_arrow, module)?)?;
     module.add_function(wrap_pyfunction!(arrow::to_arrow, module)?)?;
     module.add_function(wrap_pyfunction!(pages::lay_out, module)?)?;
+    module.add_class::<plots::Picture>()?;
+    module.add_function(wrap_pyfunction!(plots::plot, module)?)?;
     module.add_function(wrap_pyfunction!(tables::read_table, module)?)
 }

@@ -28,7 +28,7 @@ pub fn score(model: &Model, score: &Score) -> Page {
         .facts([("Rows".to_owned(), rows(score.rows))].into_iter().chain(metrics))
 }
 
-fn title(model: &Model) -> String {
+pub fn title(model: &Model) -> String {
     let targets = abridged(model.targets().iter().map(|target| target.name.to_owned()));
     let of = if targets.is_empty() { "" } else { " of " };
     format!("{} model{of}{targets}", model.name())

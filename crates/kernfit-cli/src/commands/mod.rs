@@ -3,11 +3,14 @@
 mod compare;
 mod completions;
 mod explain;
+mod explore;
 mod fit;
 mod inspect;
 mod kernel;
 mod models;
+mod plot;
 mod predict;
+mod report;
 mod score;
 mod show;
 mod transform;
@@ -30,6 +33,12 @@ pub enum Command {
     Compare(compare::Compare),
     /// Show what is behind one prediction, or how much each column of a table matters
     Explain(explain::Explain),
+    /// Draw a saved model with a table, as SVG or PNG
+    Plot(plot::Plot),
+    /// Write one HTML file about a saved model: its error, its plots and the notes on the data
+    Report(report::Report),
+    /// Open a local page on which to fit models by dragging their settings
+    Explore(explore::Explore),
     /// Map rows to new columns with a saved transformer
     Transform(transform::Transform),
     /// Describe a saved model
@@ -52,6 +61,9 @@ impl Command {
             Self::Score(command) => command.run(session),
             Self::Compare(command) => command.run(session),
             Self::Explain(command) => command.run(session),
+            Self::Plot(command) => command.run(session),
+            Self::Report(command) => command.run(session),
+            Self::Explore(command) => command.run(session),
             Self::Transform(command) => command.run(session),
             Self::Show(command) => command.run(session),
             Self::Inspect(command) => command.run(session),

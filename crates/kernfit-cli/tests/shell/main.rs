@@ -5,5 +5,6 @@ mod catalogue;
 mod commands;
 mod errors;
 mod kernel;
+mod pictures;
 mod safety;
 mod support;

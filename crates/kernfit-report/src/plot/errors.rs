@@ -1,0 +1,148 @@
+//! How wrong the predictions are: predicted against actual, residuals, and their quantiles.
+
+use super::Plot;
+use super::variables::main_output;
+use crate::drawing::axis::{Axis, Ruling};
+use crate::drawing::paint::Paint;
+use crate::drawing::panel::Panel;
+use crate::drawing::picture::{Anchor, Key, Picture, Point, SMALL};
+use kernfit::text::grouped;
+use kernfit::{Capability, Error, Result};
+use statrs::distribution::{ContinuousCDF, Normal};
+
+/// The most rows that are predicted by a model whose cost for each grows with its training rows.
+const SAMPLED_ROWS: usize = 20_000;
+
+/// The most classes that a table of counts has room for.
+const MOST_CLASSES: usize = 16;
+
+/// The prediction and the true value of each row that has both.
+pub type Outcomes = Vec<Point>;
+
+impl Plot<'_> {
+    pub(super) fn most_predicted(&self) -> usize {
+        if self.model.declaration().offers(Capability::Coefficients) {
+            usize::MAX
+        } else {
+            SAMPLED_ROWS
+        }
+    }
+
+    fn outcomes(&self) -> Result<&Outcomes> {
+        if let Some(outcomes) = self.outcomes.get() {
+            return Ok(outcomes);
+        }
+        let (target, rows) = (self.target()?, self.sample(self.most_predicted()));
+        let (answers, output) = (self.predict(&rows)?, main_output(self.model));
+        let pairs =
+            rows.iter().enumerate().map(|(i, &row)| (answers[(i, output)], target.values[row]));
+        let outcomes: Outcomes = pairs.filter(|(a, b)| a.is_finite() && b.is_finite()).collect();
+        if outcomes.is_empty() {
+            return Err(Error::data(format!(
+                "no row has both a prediction and a value of {:?}",
+                target.name
+            )));
+        }
+        Ok(self.outcomes.get_or_init(|| outcomes))
+    }
+
+    pub(super) fn predicted(&self) -> Result<Picture> {
+        let (outcomes, name) = (self.outcomes()?, self.target_name());
+        let x =
+            Axis::numbers(&format!("predicted {name}"), outcomes.iter().flat_map(|&(a, b)| [a, b]));
+        let y = Axis { title: format!("actual {name}"), ..x.clone() };
+        let mut picture = self.picture("Predicted against actual", outcomes.len());
+        picture.legend(&[("a perfect prediction".to_owned(), Key::Dashes, Paint::MUTED)]);
+        let (low, high) = (x.low, x.high);
+        let mut panel = Panel::new(&mut picture, x, y);
+        panel.scatter(outcomes, Paint::series(0), outcomes.len());
+        panel.guide((low, low), (high, high));
+        Ok(picture)
+    }
+
+    pub(super) fn residuals(&self) -> Result<Picture> {
+        let points: Vec<Point> =
+            self.outcomes()?.iter().map(|&(guess, truth)| (guess, truth - guess)).collect();
+        let x = Axis::numbers(
+            &format!("predicted {}", self.target_name()),
+            points.iter().map(|point| point.0),
+        );
+        let y =
+            Axis::numbers("actual − predicted", points.iter().map(|point| point.1).chain([0.0]));
+        let mut picture = self.picture("Residuals", points.len());
+        let mut panel = Panel::new(&mut picture, x, y);
+        panel.scatter(&points, Paint::series(0), points.len());
+        panel.guide((panel.x.low, 0.0), (panel.x.high, 0.0));
+        Ok(picture)
+    }
+
+    pub(super) fn quantiles(&self) -> Result<Picture> {
+        let mut residuals: Vec<f64> =
+            self.outcomes()?.iter().map(|(guess, truth)| truth - guess).collect();
+        residuals.sort_unstable_by(f64::total_cmp);
+        let count = residuals.len();
+        // Every rank in the tails, where the points stand apart, and ever fewer towards the middle.
+        let next = |&rank: &usize| {
+            Some(rank + 1 + rank.min(count - 1 - rank) / 60).filter(|&next| next < count)
+        };
+        let point = |rank: usize| {
+            (Normal::standard().inverse_cdf((rank as f64 + 0.5) / count as f64), residuals[rank])
+        };
+        let points: Vec<Point> = std::iter::successors(Some(0), next).map(point).collect();
+        let x =
+            Axis::numbers("quantile of a normal distribution", points.iter().map(|point| point.0));
+        let y = Axis::numbers("actual − predicted", points.iter().map(|point| point.1));
+        let mut picture = self.picture("Residuals against a normal distribution", count);
+        picture.legend(&[("normal, through the quartiles".to_owned(), Key::Dashes, Paint::MUTED)]);
+        let mut panel = Panel::new(&mut picture, x, y);
+        panel.scatter(&points, Paint::series(0), points.len().min(500));
+        let (first, third) = (point(count / 4), point(count - 1 - count / 4));
+        let along =
+            |x: f64| (x, first.1 + (x - first.0) * (third.1 - first.1) / (third.0 - first.0));
+        panel.guide(along(panel.x.low), along(panel.x.high));
+        Ok(picture)
+    }
+
+    /// The rows of each actual class by the class that they were given, for the commonest classes.
+    pub(super) fn confusion(&self) -> Result<Picture> {
+        let (outcomes, classes) = (self.outcomes()?, self.model.classes().unwrap_or_default());
+        let mut totals = vec![0usize; classes.len()];
+        outcomes.iter().for_each(|&(_, truth)| totals[truth as usize] += 1);
+        let mut shown: Vec<usize> = (0..classes.len()).collect();
+        shown.sort_by_key(|&class| std::cmp::Reverse(totals[class]));
+        shown.truncate(MOST_CLASSES);
+        shown.sort_unstable();
+        let (size, place) = (shown.len(), |class: f64| shown.binary_search(&(class as usize)).ok());
+        let mut counts = vec![0usize; size * size];
+        for (given, truth) in
+            outcomes.iter().filter_map(|&(given, truth)| place(given).zip(place(truth)))
+        {
+            counts[truth * size + given] += 1;
+        }
+
+        let labels = || shown.iter().map(|&class| classes[class].clone());
+        let name = self.target_name();
+        let x = Axis::new(&format!("predicted {name}"), Ruling::Labels(labels().collect()), []);
+        let y = Axis::new(&format!("actual {name}"), Ruling::Labels(labels().rev().collect()), []);
+        let mut picture = self.picture("Predicted against actual", counts.iter().sum());
+        let mut panel = Panel::new(&mut picture, x, y);
+        for (cell, &count) in counts.iter().enumerate() {
+            let (x, y) = ((cell % size) as f64, (size - 1 - cell / size) as f64);
+            let share = count as f64 / totals[shown[cell / size]].max(1) as f64;
+            let paint = Paint::series(usize::from(cell % size != cell / size));
+            let paint =
+                if count == 0 { Paint::GRID.tint(0.5) } else { paint.tint(0.12 + 0.4 * share) };
+            panel.bar((x - 0.49, y - 0.48), (x + 0.49, y + 0.48), paint);
+            let ((x, y), room) = (panel.place((x, y)), panel.area.width / size as f64);
+            panel.picture.text(
+                &grouped(count),
+                (x, y + 4.0),
+                SMALL,
+                Anchor::Middle,
+                room,
+                Paint::INK,
+            );
+        }
+        Ok(picture)
+    }
+}
