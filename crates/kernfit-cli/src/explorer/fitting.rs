@@ -124,8 +124,8 @@ pub fn reasons(model: &Model, sheet: &Sheet, at: &[f64], context: &Context) -> R
         vec![
             label,
             outcome(row.target),
-            format!("{:.4}", row.similarity),
-            format!("{:.4}", row.weight),
+            fraction(row.similarity),
+            fraction(row.weight),
             shown(share(row)),
         ]
     };
@@ -137,7 +137,7 @@ pub fn reasons(model: &Model, sheet: &Sheet, at: &[f64], context: &Context) -> R
             label,
             String::new(),
             String::new(),
-            format!("{weight:.4}"),
+            fraction(weight),
             shown(rest.iter().map(share).sum()),
         ]);
     }
@@ -171,4 +171,9 @@ pub fn reasons(model: &Model, sheet: &Sheet, at: &[f64], context: &Context) -> R
         "parts": parts,
         "lit": lit.collect::<Vec<_>>(),
     }))
+}
+
+/// Four decimals, unless they would all be zero.
+fn fraction(value: f64) -> String {
+    if value != 0.0 && value.abs() < 5e-5 { format!("{value:.1e}") } else { format!("{value:.4}") }
 }
