@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils.metaestimators import available_if
 
 from . import _input
 from ._estimator import Estimator
@@ -143,6 +144,24 @@ class Slope(Regressor):
 
 
 class PartialFit(Regressor):
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name == "partial_fit":
+                self._check_not_tuned()
+            return super().__getattr__(name)
+
+    def _check_not_tuned(self) -> bool:
+        # scikit-learn takes a method that exists to work, so it is absent while a model tunes.
+        for name in ("alpha", "degree"):
+            if not isinstance(self.__dict__.get(name, 0), numbers.Real):
+                raise AttributeError(
+                    f"tuning `{name}` needs the earlier rows again, so there is no partial_fit: "
+                    f"give `{name}` one value"
+                )
+        return True
+
+    @available_if(_check_not_tuned)
     def partial_fit(self, X: TableLike, y: TableLike, sample_weight: Any = None) -> Self:
         """Go on fitting on more rows, which are encoded as the first ones were.
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _native
 from ._types import Column
 
 _DAY = np.timedelta64(1, "D")
@@ -57,7 +58,9 @@ def factorize(values: NDArray[Any], name: str) -> tuple[NDArray[np.int64], list[
 
 
 def label(value: Any) -> str:
-    """A category's text. A whole number is spelled as a file would spell it."""
+    """A category's text. A whole number or a date is spelled as a file would spell it."""
+    if isinstance(value, datetime.date | np.datetime64):
+        return _native.date_label(_value_of(value))
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
@@ -70,8 +73,8 @@ def _from_distinct(codes: NDArray[np.int64], distinct: list[Any], name: str) -> 
     """A column of Python objects, whose types say what it holds."""
     examples = {type(cell): cell for cell in distinct}.values()
     kinds = {_kind_of(cell, name) for cell in examples}
-    if kinds == {"category"}:
-        return "category", codes, list(map(str, distinct))
+    if kinds == {"text"}:
+        return "text", codes, list(map(str, distinct))
     if len(kinds) > 1:
         # Numbers with a stray "call us" among them must not pass for categories.
         raise ValueError(
@@ -84,7 +87,7 @@ def _from_distinct(codes: NDArray[np.int64], distinct: list[Any], name: str) -> 
 
 def _kind_of(cell: Any, name: str) -> str:
     if isinstance(cell, str):
-        return "category"
+        return "text"
     if isinstance(cell, datetime.date | np.datetime64):
         return "date"
     if isinstance(cell, numbers.Real | Decimal | np.bool_ | datetime.timedelta):

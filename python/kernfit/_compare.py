@@ -59,13 +59,14 @@ def compare(
         raise ValueError(f"`cv` cannot be {cv!r}: give a number of folds, 2 or more")
     if groups is not None and time is not None:
         raise ValueError("give `groups` or `time`, not both")
-    data = _input.features(X)
+    resources = threads(n_jobs), memory_limit
+    data = _input.read_text(_input.features(X), parameters, None, resources)
     weights = (
         None if sample_weight is None else _input.weights(sample_weight, _input.shape(data)[0])
     )
     folds = (cv, _column(groups, "groups"), _column(time, "time"))
     names = [models] if isinstance(models, str) else list(models or [])
-    rows, resources = (data, _input.targets(y)[0], weights), (threads(n_jobs), memory_limit)
+    rows = data, _input.targets(y)[0], weights
     return Comparison(*_native.compare(names, parameters, rows, folds, resources))
 
 

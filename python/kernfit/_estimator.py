@@ -138,10 +138,13 @@ class Estimator(BaseEstimator):
         weights = None if sample_weight is None else _input.weights(sample_weight, rows)
         resources = threads(self.n_jobs), self.memory_limit
         given = self._given()
+        if earlier is None:
+            data = _input.read_text(data, given, None, resources)
         model = _native.fit(self._name, given, data, y, weights, earlier, resources)
         if calibrate:
             model = _native.calibrate(model, given, (data, y, weights), resources)
-        self._model = model
+        is_numbered = _input.is_numbered(X) if earlier is None else earlier.has_numbered_columns
+        self._model = model.with_numbered_columns() if is_numbered else model
         if earlier is None:
             self._names = data[0] if isinstance(data, tuple) else None
 
@@ -176,7 +179,7 @@ class Estimator(BaseEstimator):
         width = model.input_width
         if type(X) is np.ndarray and X.dtype is FLOAT64 and X.ndim == 2 and X.shape[1] == width:
             return X
-        data = _input.features(X, model.features if model.has_names else None)
+        data = _input.queries(X, model)
         by_position = not isinstance(data, tuple) or data[0] is None
         found = _input.shape(data)[1]
         if by_position and found != width and found != len(model.features):
@@ -184,7 +187,7 @@ class Estimator(BaseEstimator):
                 f"X has {found} features, but {type(self).__name__} is expecting {width} features "
                 "as input."
             )
-        return data
+        return _input.read_text(data, {}, model, (threads(self.n_jobs), self.memory_limit))
 
     def _fitted(self) -> _native.Model:
         if self._model is None:

@@ -32,6 +32,37 @@ def features(X: TableLike, wanted: list[str] | None = None) -> Data:
     return _unnamed(cells)
 
 
+def queries(X: TableLike, model: _native.Model) -> Data:
+    """`X` as a table for `model`. A data frame's integer labels are matched as names are."""
+    if model.has_numbered_columns and _is_pandas(X, "DataFrame"):
+        X = _in_numbered_order(X, model)
+    data = features(X, model.features if model.has_names else None)
+    if is_numbered(X) and model.has_names and all(map(_is_integer, model.features)):
+        return list(map(str, X.columns)), data[1]
+    return data
+
+
+def read_text(
+    data: Data,
+    parameters: dict[str, Any],
+    model: _native.Model | None,
+    resources: tuple[int | None, int | str | None],
+) -> Data:
+    """`data`, with the columns of strings that hold numbers or dates read as the shell would."""
+    if not isinstance(data, tuple) or isinstance(data[1], np.ndarray):
+        return data
+    columns = list(data[1])
+    if texts := [j for j, column in enumerate(columns) if column[0] == "text"]:
+        for j, column in _native.read_text(data, texts, parameters, model, resources):
+            columns[j] = column
+    return data[0], columns
+
+
+def is_numbered(X: TableLike) -> bool:
+    """Whether `X` is a pandas frame with the labels that one made from an array has."""
+    return _is_pandas(X, "DataFrame") and X.columns.tolist() == list(range(X.shape[1]))
+
+
 def targets(y: TableLike) -> tuple[Data, bool]:
     """`y` as a table, and whether it came as a single vector."""
     table = _named(y, None)
@@ -94,6 +125,27 @@ def array(values: Any) -> NDArray[Any]:
 def _is_pandas(value: Any, kind: str) -> bool:
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(value, getattr(pandas, kind))
+
+
+def _is_integer(label: object) -> bool:
+    return str(label).removeprefix("-").isdecimal()
+
+
+def _in_numbered_order(frame: Any, model: _native.Model) -> Any:
+    labels = frame.columns.tolist()
+    every = list(range(model.input_width))
+    if labels == every or not any(map(_is_integer, labels)):
+        return frame
+    places = {str(label): j for j, label in enumerate(labels)}
+    wanted = list(map(str, every))
+    if not places.keys() >= set(wanted):
+        wanted = [name.removeprefix("x") for name in model.features]
+    if absent := [name for name in wanted if name not in places]:
+        raise ValueError(
+            f"X has no column labelled {absent[0]}, which the model was fitted on\n"
+            "  help: pass X.to_numpy() to take the columns by position"
+        )
+    return frame.iloc[:, [places[name] for name in wanted]].set_axis(range(len(wanted)), axis=1)
 
 
 def _unnamed(cells: NDArray[Any]) -> Data:

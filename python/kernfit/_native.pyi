@@ -21,12 +21,14 @@ class Model:
     class_name: str
     input_width: int
     has_names: bool
+    has_numbered_columns: bool
     is_calibrated: bool
     features: list[str]
     terms: list[str]
     outputs: list[str]
     classes: list[str] | None
     def __new__(cls, bytes: bytes) -> Model: ...
+    def with_numbered_columns(self) -> Model: ...
     def save(self, path: _Path) -> None: ...
     def compute(
         self, quantity: str, argument: float, features: _Data, flat: bool, resources: _Resources
@@ -93,6 +95,14 @@ def to_arrow(table: _Data) -> object: ...
 def read_table(
     path: _Path, options: dict[str, Any], resources: _Resources
 ) -> tuple[_Columns, list[str]]: ...
+def read_text(
+    features: _Data,
+    positions: list[int],
+    parameters: dict[str, Any],
+    model: Model | None,
+    resources: _Resources,
+) -> list[tuple[int, _Column]]: ...
+def date_label(days: float) -> str: ...
 def lay_out(
     title: str, header: list[str], labels: int, rows: list[list[str]], notes: list[str]
 ) -> tuple[str, str]: ...

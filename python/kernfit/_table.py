@@ -30,7 +30,8 @@ class Table:
     def __init__(
         self, names: Iterable[str], columns: Iterable[Column], notes: Iterable[str] = ()
     ) -> None:
-        self._columns = dict(zip(names, columns, strict=True))
+        settled = (("category", *held[1:]) if held[0] == "text" else held for held in columns)
+        self._columns: dict[str, Column] = dict(zip(names, settled, strict=True))
         self.notes = list(notes)
         self.metrics: dict[str, float | None] = {}
 

@@ -20,6 +20,7 @@ Values: TypeAlias = Sequence[_T] | NDArray[Any]
 ByColumn: TypeAlias = Mapping[str, _T] | Mapping[int, _T]
 
 #: A column's kind ("number", "date" or "category"); its values, days or codes; and its levels.
+#: Strings that may yet prove to be numbers or dates have the kind "text", and a category's form.
 Column: TypeAlias = tuple[str, NDArray[Any], list[str]]
 
 #: A table as the extension takes it: an array, or names with an array or with columns.

@@ -151,3 +151,54 @@ def test_read_table(tmp_path):
     assert "3 rows" in repr(table) and "Wells</td>" in table._repr_html_()
     with pytest.raises(FileNotFoundError, match="nowhere"):
         kernfit.read_table(tmp_path / "nowhere.csv")
+
+
+def test_integer_labels_are_matched_as_names(arrays, tmp_path):
+    X, y = arrays
+    frame, backwards = pd.DataFrame(X), pd.DataFrame(X).iloc[:, ::-1]
+    expected = LinearRegression().fit(X, y).predict(X)
+    for training in [frame, backwards]:
+        LinearRegression().fit(training, y).save(tmp_path / "m.kf")
+        model = kernfit.load(tmp_path / "m.kf")
+        for rows in [frame, backwards, backwards.assign(other="a"), training.to_numpy()]:
+            np.testing.assert_allclose(model.predict(rows), expected, atol=1e-10)
+        with pytest.raises(ValueError, match="no column"):
+            model.predict(frame.rename(columns={0: 99}))
+    by_position = LinearRegression().fit(backwards.to_numpy(), y)
+    np.testing.assert_allclose(by_position.predict(backwards), expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("frame", [dict, pd.DataFrame, pl.DataFrame, pa.table])
+def test_strings_are_read_as_the_shell_reads_them(frame):
+    y = [1, 2, 4, 8]
+    for cells, between in [
+        (["1", "2", "4", "8.0"], "3"),
+        ([f"2020-01-0{day}" for day in y], "3 Jan 2020"),
+    ]:
+        model = LinearRegression().fit(frame({"a": cells}), y)
+        assert model.terms_ == ["a"]
+        assert model.predict(frame({"a": [between]})) == pytest.approx([3])
+    stray = frame({"a": ["1", "2", "call us", "2"]})
+    with pytest.raises(ValueError, match=r'"a" should hold numbers.*row 2.*"call us"'):
+        LinearRegression().fit(stray, y)
+    model = LinearRegression(categorical=["a"]).fit(stray, y)
+    assert model.predict(stray) == pytest.approx([1, 5, 4, 5])
+    model = LinearRegression(ordinal={"a": ["1", "2", "call us"]}).fit(stray, [0, 1, 2, 1])
+    assert model.predict(stray) == pytest.approx([0, 1, 2, 1])
+
+
+def test_categorical_strings_and_dates_keep_their_labels():
+    days, y = pd.DataFrame({"d": ["2020-01-01", "2020-02-01"] * 2}), [1, 2, 1, 2]
+    dates = days.apply(pd.to_datetime)
+    forms = [days, days.astype("category"), dates, dates.astype("category")]
+    assert LinearRegression().fit(forms[1], y).terms_ == ["d[2020-02-01]"]
+    for training in forms:
+        model = LinearRegression(categorical=["d"]).fit(training, y)
+        assert model.terms_ == ["d[2020-02-01]"]
+        for rows in forms:
+            assert model.predict(rows) == pytest.approx(y)
+
+
+def test_labels_that_are_merged_are_warned_of():
+    with pytest.warns(KernfitWarning, match='"AA", "aa" count as one level'):
+        LinearRegression().fit({"gene": ["AA", "aa", "b", "b"]}, [1, 2, 3, 4])

@@ -42,7 +42,7 @@ pub fn options_for(model: &Model, options: &ReadOptions) -> ReadOptions {
         model.features().iter().map(|column| (column.name.to_owned(), column.kind)).collect();
     // A model fitted on an array takes its columns by position.
     let only = model.has_names().then(|| kinds.iter().map(|(name, _)| name.clone()).collect());
-    ReadOptions { only, kinds, first_row: 1, ..options.clone() }
+    ReadOptions { only, kinds, first_row: 1, ..options.clone().for_model(model) }
 }
 
 pub enum Rows {
@@ -68,7 +68,8 @@ impl Queries {
         keep: Vec<String>,
         session: &Session,
     ) -> Result<Rows> {
-        let mut options = ReadOptions { verbatim: keep, ..options_for(model, options) };
+        let mut options =
+            ReadOptions { verbatim: keep, keep_rows: true, ..options_for(model, options) };
         let Some(path) = &self.data else {
             return self
                 .at
@@ -158,10 +159,12 @@ fn typed_row(text: &str, model: &Model, options: &ReadOptions) -> Result<Reading
         .map(|j| Note::new(NoteKind::Dropped, format!("the model does not use {:?}", pairs[j].0)));
     let only = Some(names.iter().map(|&name| name.to_owned()).collect());
     let options = ReadOptions { only, verbatim: Vec::new(), ..options.clone() };
+    let reading = kernfit_io::read_pairs(&pairs, &options)?;
     Ok(Reading {
-        table: kernfit_io::read_pairs(&pairs, &options)?.with_origin(origin),
+        table: reading.table.with_origin(origin),
         verbatim: typed.select(&kept).select_rows(&[0]),
-        notes: unused.collect(),
+        notes: unused.chain(reading.notes).collect(),
+        habits: reading.habits,
     })
 }
 

@@ -35,6 +35,6 @@ mod reader;
 mod write;
 
 pub use input::Input;
-pub use options::{DateOrder, Decimal, ReadOptions};
-pub use reader::{Reading, TableReader, read_pairs, read_table};
+pub use options::{DateOrder, Decimal, Habits, ReadOptions};
+pub use reader::{Reading, TableReader, read_pairs, read_table, read_text_columns};
 pub use write::{TableWriter, write_batches, write_csv, write_table};

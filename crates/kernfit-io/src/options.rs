@@ -1,10 +1,11 @@
 //! What a user or a caller can say about a file. Whatever is left unsaid is worked out from the file.
 
-use kernfit::ColumnKind;
-use serde::Deserialize;
+use kernfit::{ColumnKind, Model};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// The mark between a number's whole part and its fraction.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
 #[serde(rename_all = "snake_case")]
 pub enum Decimal {
@@ -29,6 +30,27 @@ pub enum DateOrder {
     Mdy,
     /// 20/12/31
     Ymd,
+}
+
+/// How a file was written, as far as that bears on reading later ones for a model fitted to it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Habits {
+    /// What the user declared missing.
+    pub(crate) na: Vec<String>,
+    /// The decimal marks of its columns: none, one or both.
+    pub(crate) decimals: Vec<Decimal>,
+    pub(crate) has_semicolons: bool,
+}
+
+impl Habits {
+    /// `model`, which now remembers these.
+    pub fn attach_to(&self, model: Model) -> Model {
+        match serde_json::to_value(self) {
+            Ok(Value::Object(options)) => model.with_reading_options(options),
+            _ => model,
+        }
+    }
 }
 
 /// How to read a table.
@@ -85,9 +107,27 @@ pub struct ReadOptions {
     /// The number by which messages call the first row of data: 0 in code, 1 in the shell.
     #[cfg_attr(feature = "clap", arg(skip))]
     pub first_row: usize,
+    /// Keep labels such as `NA` as spelled, however the file writes missing numbers.
+    #[cfg_attr(feature = "clap", arg(skip))]
+    pub keep_labels: bool,
+    /// Keep whatever could be a row: bare separators between rows, and totals at the foot.
+    #[cfg_attr(feature = "clap", arg(skip))]
+    pub keep_rows: bool,
+    /// Those of an earlier file, to fall back on where this one leaves a doubt.
+    #[cfg_attr(feature = "clap", arg(skip))]
+    pub habits: Habits,
 }
 
 impl ReadOptions {
+    /// These options, for rows that `model` is to answer. Its levels tell which labels are missing,
+    /// and its training file's habits apply.
+    #[must_use]
+    pub fn for_model(mut self, model: &Model) -> Self {
+        self.habits = Habits::deserialize(model.reading_options()).unwrap_or_default();
+        self.na.extend(self.habits.na.iter().cloned());
+        Self { keep_labels: true, ..self }
+    }
+
     /// Every name by which these options refer to a column.
     pub(crate) fn column_names(&self) -> impl Iterator<Item = &str> {
         let listed = self.only.iter().flatten().chain(&self.ignore).chain(&self.verbatim);

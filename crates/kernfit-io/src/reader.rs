@@ -5,10 +5,11 @@
 //! one pass, and an odd cell has the same effect in the last row as in the first.
 
 use crate::bytes::{self, Search, Store};
+use crate::cells::Cell;
 use crate::columns::{Converted, Gathered, Plan, Selection, survey};
 use crate::formats::{Extent, Pass, Sheet};
-use crate::{Input, ReadOptions};
-use kernfit::{Context, Error, ErrorKind, Note, Origin, Progress, Result, Table};
+use crate::{Habits, Input, ReadOptions};
+use kernfit::{Categories, Context, Error, ErrorKind, Note, Origin, Progress, Result, Table};
 use std::ops::ControlFlow;
 use std::sync::{Arc, OnceLock};
 
@@ -21,6 +22,8 @@ pub struct Reading {
     pub verbatim: Table<'static>,
     /// Every decision that is not obvious. Of several batches, only the last has notes.
     pub notes: Vec<Note>,
+    /// How the file was written, for a model to remember.
+    pub habits: Habits,
 }
 
 /// Reads a whole table into memory.
@@ -32,14 +35,44 @@ pub fn read_table(input: &Input, options: &ReadOptions, context: &Context) -> Re
 pub fn read_pairs<N: AsRef<str>, T: AsRef<str>>(
     pairs: &[(N, T)],
     options: &ReadOptions,
-) -> Result<Table<'static>> {
-    let pairs: Vec<_> =
-        pairs.iter().map(|(name, text)| (name.as_ref().trim(), text.as_ref())).collect();
-    Table::from_columns(pairs.iter().map(|pair| (pair.0.to_owned(), Vec::<f64>::new().into())))?;
-    let sheet = Sheet::of_pairs(&pairs, Origin { file: None, first_row: options.first_row });
-    let context = Context::new();
-    let planned = Planned::from_survey(Arc::new(sheet), options, &context)?;
-    Ok(planned.read(&context)?.ok_or_else(|| planned.sheet.changed())?.table)
+) -> Result<Reading> {
+    let names = pairs.iter().map(|pair| pair.0.as_ref().trim().to_owned()).collect();
+    read_cells(names, 1, |_, j| pairs[j].1.as_ref(), options, &Context::new())
+}
+
+/// Reads named columns of text, such as a data frame's, as a file's cells would be read. A column
+/// with no number or date in it is left out, unless [`ReadOptions::kinds`] names it.
+pub fn read_text_columns(
+    columns: &[(String, &Categories)],
+    options: &ReadOptions,
+    context: &Context,
+) -> Result<Reading> {
+    let may_hold_values = |(name, text): &&(String, &Categories)| {
+        options.kinds.iter().any(|(stated, _)| stated == name)
+            || text
+                .levels()
+                .iter()
+                .any(|label| matches!(Cell::of(label.as_bytes()), Cell::Value(_)))
+    };
+    let columns: Vec<_> = columns.iter().filter(may_hold_values).collect();
+    let names = columns.iter().map(|column| column.0.clone()).collect();
+    let rows = columns.first().map_or(0, |column| column.1.codes().len());
+    read_cells(names, rows, |row, j| columns[j].1.label(row).unwrap_or(""), options, context)
+}
+
+fn read_cells<'a>(
+    names: Vec<String>,
+    rows: usize,
+    cell: impl Fn(usize, usize) -> &'a str,
+    options: &ReadOptions,
+    context: &Context,
+) -> Result<Reading> {
+    // A file's repeated names are numbered, but these are refused.
+    Table::from_columns(names.iter().map(|name| (name.clone(), Vec::<f64>::new().into())))?;
+    let origin = Origin { file: None, first_row: options.first_row };
+    let sheet = Sheet::of_cells(names, rows, cell, origin);
+    let planned = Planned::from_survey(Arc::new(sheet), options, context)?;
+    planned.read(context)?.ok_or_else(|| planned.sheet.changed())
 }
 
 /// An open table that can be read any number of times.
@@ -293,7 +326,7 @@ impl Planned {
         let origin = Origin { first_row, ..self.sheet.origin.clone() };
         let [table, verbatim] =
             gathered.into_tables(&self.plan, &self.selection, &origin, skipped)?;
-        Ok(Reading { table, verbatim, notes })
+        Ok(Reading { table, verbatim, notes, habits: self.plan.habits.clone() })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use crate::input::Input;
 use crate::tables::{Columns, Parts, parts};
+use crate::text::date_label;
 use arrow_array::cast::AsArray;
 use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
 use arrow_array::types::*;
@@ -73,14 +74,14 @@ fn convert<'py>(py: Python<'py>, field: &Field, chunks: &[&dyn Array]) -> PyResu
             .iter()
             .try_for_each(|chunk| push_numbers(*chunk, &mut values))
             .ok_or_else(unsupported)?;
-        match kind {
-            DataType::Date32 | DataType::Date64 | DataType::Timestamp(..) => {
-                Column::Dates(values.into())
-            }
-            _ => values.into(),
-        }
+        if is_date(kind) { Column::Dates(values.into()) } else { values.into() }
     };
-    Ok(parts(py, column))
+    let (held, values, levels) = parts(py, column);
+    Ok((if kind.is_string() { "text" } else { held }, values, levels))
+}
+
+fn is_date(kind: &DataType) -> bool {
+    matches!(kind, DataType::Date32 | DataType::Date64 | DataType::Timestamp(..))
 }
 
 /// A NumPy array over Arrow's own memory.
@@ -166,8 +167,10 @@ fn labels(array: &dyn Array) -> Option<Categories> {
         _ => {
             let mut values = Vec::new();
             push_numbers(array, &mut values)?;
+            let are_dates = is_date(array.data_type());
+            let spell = |value| if are_dates { date_label(value) } else { f64::to_string(&value) };
             Categories::from_labels(
-                values.iter().map(|value| (!value.is_nan()).then(|| value.to_string())),
+                values.iter().map(|&value| (!value.is_nan()).then(|| spell(value))),
             )
         }
     })

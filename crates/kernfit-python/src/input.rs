@@ -75,7 +75,7 @@ impl<'py> Held<'py> {
     fn new(column: &Bound<'py, PyAny>) -> PyResult<Self> {
         let (kind, values, levels): (String, Bound<'py, PyAny>, Vec<String>) = column.extract()?;
         Ok(match &*kind {
-            "category" => {
+            "category" | "text" => {
                 let codes = values.cast_into::<PyArray1<i64>>()?.to_owned_array();
                 let code = |&code: &i64| u32::try_from(code).unwrap_or(Categories::MISSING);
                 Self::Categories(

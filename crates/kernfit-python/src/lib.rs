@@ -14,6 +14,7 @@ mod pages;
 mod plots;
 mod running;
 mod tables;
+mod text;
 
 use pyo3::prelude::*;
 use std::ffi::OsString;
@@ -42,6 +43,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(kernels::kernel_check, module)?)?;
     module.add_function(wrap_pyfunction!(arrow::from_arrow, module)?)?;
     module.add_function(wrap_pyfunction!(arrow::to_arrow, module)?)?;
+    module.add_function(wrap_pyfunction!(text::read_text, module)?)?;
+    module.add_function(wrap_pyfunction!(text::date_label, module)?)?;
     module.add_function(wrap_pyfunction!(pages::lay_out, module)?)?;
     module.add_class::<plots::Picture>()?;
     module.add_function(wrap_pyfunction!(plots::plot, module)?)?;

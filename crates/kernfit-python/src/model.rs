@@ -17,6 +17,9 @@ use pyo3::types::{PyBytes, PyDict};
 use serde_json::json;
 use std::path::PathBuf;
 
+/// The reading option that marks a model fitted on a data frame with the labels 0, 1, 2 and so on.
+const NUMBERED: &str = "numbered_columns";
+
 #[pyclass(frozen, module = "kernfit._native")]
 pub struct Model(pub kernfit::Model);
 
@@ -41,13 +44,13 @@ pub fn fit<'py>(
         Some(earlier) => estimator.partial_fit(&earlier.0, &data, context),
         None => estimator.fit_with(&data, context),
     })?;
-    use NoteKind::{Convergence, Dropped, Imputed, Rank};
+    use NoteKind::{Convergence, Dropped, Imputed, Rank, Reading};
     warn(
         py,
         model
             .notes()
             .iter()
-            .filter(|note| matches!(note.kind, Convergence | Dropped | Imputed | Rank)),
+            .filter(|note| matches!(note.kind, Convergence | Dropped | Imputed | Rank | Reading)),
     )?;
     Ok(Model(model))
 }
@@ -122,6 +125,16 @@ impl Model {
     #[getter]
     fn has_names(&self) -> bool {
         self.0.has_names()
+    }
+
+    #[getter]
+    fn has_numbered_columns(&self) -> bool {
+        self.0.reading_options().contains_key(NUMBERED)
+    }
+
+    fn with_numbered_columns(&self) -> Self {
+        let options = std::iter::once((NUMBERED.to_owned(), true.into())).collect();
+        Self(self.0.clone().with_reading_options(options))
     }
 
     #[getter]

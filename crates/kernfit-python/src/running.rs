@@ -11,7 +11,7 @@ pyo3::create_exception!(
     kernfit,
     KernfitWarning,
     PyUserWarning,
-    "Data was imputed or dropped, or a fit is rank-deficient or did not converge."
+    "Data was reinterpreted, imputed or dropped, or a fit is rank-deficient or did not converge."
 );
 
 /// The most threads, and the memory limit in bytes or as text such as "4GB".

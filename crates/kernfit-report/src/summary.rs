@@ -3,7 +3,9 @@
 use crate::page::Page;
 use crate::words::{abridged, figure, percent, setting};
 use kernfit::text::{counted, grouped, readable};
-use kernfit::{Coefficient, ColumnInfo, ColumnKind, Metrics, Model, RowCounts, Score, Task};
+use kernfit::{
+    Coefficient, ColumnInfo, ColumnKind, Metrics, Model, NoteKind, RowCounts, Score, Task,
+};
 
 /// Longer tables of coefficients are cut here.
 const MOST_TERMS: usize = 100;
@@ -54,10 +56,25 @@ fn facts(model: &Model) -> Vec<(String, String)> {
     ];
     let classes = model.classes().map(|classes| abridged(classes.iter().cloned()));
     facts.extend(classes.map(|classes| ("Classes".to_owned(), classes)));
+    facts.extend(choice(model).map(|choice| ("Chosen".to_owned(), choice.to_owned())));
     facts.extend(settings(model));
     let calibrated = "calibrated on the errors on new rows".to_owned();
     facts.extend(model.is_calibrated().then(|| ("Intervals".to_owned(), calibrated)));
     facts
+}
+
+/// What `auto` settled on, which it tells in a note.
+fn choice(model: &Model) -> Option<&str> {
+    let mut notes = model.notes().iter().filter(|note| note.kind == NoteKind::Tuning);
+    notes.find_map(|note| Some(note.message.split_once("auto chose ")?.1))
+}
+
+/// Whether `name` belongs to the polynomial kernel, and `model` has another.
+fn is_idle(model: &Model, name: &str) -> bool {
+    let parameters = model.parameters();
+    matches!(name, "degree" | "coef0")
+        && parameters.contains_key("coef0")
+        && parameters.get("kernel").is_some_and(|kernel| kernel != "polynomial")
 }
 
 fn column(column: &ColumnInfo<'_>) -> String {
@@ -73,7 +90,9 @@ fn settings(model: &Model) -> Vec<(String, String)> {
     let (mut lines, mut defaults) = (Vec::new(), Vec::new());
     for parameter in &model.declaration().parameters {
         let name = &parameter.name;
-        let Some(value) = model.parameters().get(name).filter(|value| !value.is_null()) else {
+        let Some(value) =
+            model.parameters().get(name).filter(|value| !value.is_null() && !is_idle(model, name))
+        else {
             continue;
         };
         if let Some(curve) = model.tuning_curve().filter(|curve| curve.parameter == *name) {

@@ -64,7 +64,7 @@ impl Compare {
                 best.name(),
                 path.display()
             ));
-            best.with_notes(reading.notes.clone()).save(path)?;
+            reading.habits.attach_to(best.with_notes(reading.notes.clone())).save(path)?;
         }
         if self.json {
             session.console.json(&comparison)?;

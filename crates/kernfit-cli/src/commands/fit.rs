@@ -54,6 +54,7 @@ impl Fit {
         if let Some(validation) = validation {
             model = kernfit::assess(model, &*estimator, &data, &validation, &session.context)?;
         }
+        model = reading.habits.attach_to(model);
 
         // Saved before anything is printed, since a closed pipe ends the command.
         if let Some(path) = &self.output {

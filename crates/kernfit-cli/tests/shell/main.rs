@@ -6,5 +6,6 @@ mod commands;
 mod errors;
 mod kernel;
 mod pictures;
+mod reading;
 mod safety;
 mod support;

@@ -4,6 +4,7 @@
 
 use super::{Convention, Marks, Readings};
 use jiff::civil::Date;
+pub use kernfit::text::iso_date as format;
 
 #[rustfmt::skip]
 const MONTHS: [&str; 12] = [
@@ -17,13 +18,6 @@ const DAY: i64 = 86_400;
 /// The one formula by which every format's times become days, so that they agree to the bit.
 pub fn days(seconds: i64, nanoseconds: i64) -> f64 {
     (seconds as f64 + nanoseconds as f64 / 1e9) / DAY as f64
-}
-
-/// The ISO spelling of `days`, to the microsecond, if it has one.
-pub fn format(days: f64) -> Option<String> {
-    let microseconds = Some((days * 86_400e6).round()).filter(|count| count.is_finite())?;
-    let time = jiff::Timestamp::from_microsecond(microseconds as i64).ok()?.to_string();
-    Some(time.trim_end_matches('Z').trim_end_matches("T00:00:00").to_owned())
 }
 
 /// The date that a number like 20200131 spells.

@@ -1,15 +1,21 @@
 //! The usual spellings of a missing number.
 
+use kernfit::text::MISSING_WORDS;
+
+/// Spellings beyond the library's, which among labels may well be labels.
 #[rustfmt::skip]
-const WORDS: [&str; 31] = [
-    "None", "NA", "N/A", "NaN", "null", "#N/A", "<NA>", "NaT", "-nan", "\\N", "?",
-    "***", "-", "--", "---", "\u{2013}", "\u{2014}", ".", "..", "n.a.", "n.a", "nil", "missing",
+const AMONG_NUMBERS: [&str; 21] = [
+    "None", "***", "-", "--", "---", "\u{2013}", "\u{2014}", ".", "..", "n.a.", "n.a", "nil", "missing",
     "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#NV", "(null)",
 ];
-/// So many of the words, from the first, need no remark.
-const FAMILIAR: usize = 10;
-/// The words from "NA" to "?", which programs write for any missing cell, label or number.
-const WRITTEN_BY_PROGRAMS: u32 = 0b111_1111_1110;
+/// The library's words, which programs write for any missing cell.
+const WRITTEN_BY_PROGRAMS: u32 = (1 << MISSING_WORDS.len()) - 1;
+/// The words that need no remark among numbers: the library's but for its last, "?", and "None".
+const FAMILIAR: u32 = WRITTEN_BY_PROGRAMS >> 1 | 1 << MISSING_WORDS.len();
+
+fn words() -> impl Iterator<Item = &'static str> {
+    MISSING_WORDS.iter().chain(&AMONG_NUMBERS).copied()
+}
 
 /// A set of the spellings.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -20,7 +26,7 @@ impl MissingWords {
     pub fn of(text: &[u8]) -> Option<Self> {
         let is_stars = !text.is_empty() && text.iter().all(|&byte| byte == b'*');
         let text = if is_stars { b"***" } else { text };
-        let index = WORDS.iter().position(|word| word.as_bytes().eq_ignore_ascii_case(text))?;
+        let index = words().position(|word| word.as_bytes().eq_ignore_ascii_case(text))?;
         Some(Self(1 << index))
     }
 
@@ -37,7 +43,7 @@ impl MissingWords {
     }
 
     pub fn unfamiliar(self) -> Self {
-        Self(self.0 >> FAMILIAR << FAMILIAR)
+        Self(self.0 & !FAMILIAR)
     }
 
     pub fn written_by_programs(self) -> Self {
@@ -45,6 +51,6 @@ impl MissingWords {
     }
 
     pub fn spellings(self) -> impl Iterator<Item = &'static str> {
-        (0..WORDS.len()).filter(move |index| self.0 >> index & 1 == 1).map(|index| WORDS[index])
+        words().zip(0..).filter(move |(_, index)| self.0 >> index & 1 == 1).map(|(word, _)| word)
     }
 }

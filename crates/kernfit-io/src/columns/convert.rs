@@ -34,7 +34,9 @@ impl Plan {
                     };
                     reader.values(cells).map(Part::Values)
                 }
-                None => labels(&cells.into_text(), |cell| self.label(trim(cell), &selection.na)),
+                None => {
+                    labels(&cells.into_text(), |cell| self.label(trim(cell), rule, &selection.na))
+                }
             }
         });
         let verbatim = selection.verbatim.iter().map(|&j| {
@@ -48,14 +50,17 @@ impl Plan {
     }
 
     /// The label in `cell`, which may be missing; `None` if only the whole file can tell.
-    fn label(&self, cell: &[u8], na: &Na) -> Option<Option<String>> {
+    fn label(&self, cell: &[u8], rule: &Rule, na: &Na) -> Option<Option<String>> {
         let word = MissingWords::of(cell).unwrap_or_default().written_by_programs();
-        let is_word = word != MissingWords::default();
-        if cell.is_empty() || na.has(cell) || is_word && self.missing_labels.contains(word) {
-            return Some(None);
+        match self.missing_labels.filter(|_| word != MissingWords::default()) {
+            _ if cell.is_empty() || na.has(cell) => Some(None),
+            // A word that the sample lacked would go without its note.
+            Some(used) if used.contains(word) && rule.tally.missing_words.contains(word) => {
+                Some(None)
+            }
+            Some(_) if self.is_provisional => None,
+            _ => Some(Some(String::from_utf8_lossy(cell).into_owned())),
         }
-        (!(is_word && self.is_provisional))
-            .then(|| Some(String::from_utf8_lossy(cell).into_owned()))
     }
 }
 

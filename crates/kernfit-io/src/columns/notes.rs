@@ -35,8 +35,10 @@ impl Plan {
                 ", so all are read as labels",
             ));
         }
-        let words = tally.missing_words.intersection(self.missing_labels).unfamiliar();
-        remarks.extend(words.spellings().map(|word| (format!("read {word:?} as missing in"), "")));
+        let words = tally.missing_words.intersection(self.missing_labels.unwrap_or_default());
+        let reason = ", since the file writes missing numbers so";
+        remarks
+            .extend(words.spellings().map(|word| (format!("read {word:?} as missing in"), reason)));
         remarks
     }
 }
@@ -48,8 +50,11 @@ fn value_remarks(rule: &Rule, convention: Convention) -> Vec<Remark> {
     let Rule { tally, basis, .. } = rule;
     let has = |marks| tally.marks.contains(marks);
     let is_borrowed = *basis == Basis::OtherColumns && tally.doubtful > 0;
-    let number_advice =
-        if is_borrowed { ", as the other columns suggest; `decimal` overrules this" } else { "" };
+    let number_advice = match basis {
+        Basis::EarlierFile => ", as in the training file; `decimal` overrules this",
+        _ if is_borrowed => ", as the other columns suggest; `decimal` overrules this",
+        _ => "",
+    };
     let date_advice = if is_borrowed {
         ", as the other columns suggest; `date_order` overrules this"
     } else {

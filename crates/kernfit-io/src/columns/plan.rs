@@ -4,7 +4,7 @@ use super::complaint::{Complaint, Problem};
 use super::{Selection, Tally};
 use crate::cells::{Convention, Marks, MissingWords};
 use crate::formats::Sheet;
-use crate::{DateOrder, Decimal, ReadOptions};
+use crate::{DateOrder, Decimal, Habits, ReadOptions};
 use kernfit::ColumnKind;
 use kernfit::text::match_key;
 
@@ -17,6 +17,8 @@ pub enum Basis {
     Option,
     OwnCells,
     OtherColumns,
+    /// The habits of an earlier file.
+    EarlierFile,
     /// Nothing has shown how it is written.
     Nothing,
 }
@@ -35,7 +37,7 @@ pub struct Rule {
 impl Rule {
     /// Whether later cells could yet overturn the convention.
     pub fn awaits_evidence(&self) -> bool {
-        self.basis == Basis::Nothing
+        matches!(self.basis, Basis::Nothing | Basis::EarlierFile)
             || self.basis == Basis::OtherColumns && self.convention != Some(Convention::Point)
     }
 
@@ -53,7 +55,9 @@ pub struct Plan {
     /// One for each wanted column.
     pub rules: Vec<Rule>,
     /// The words that this file uses for missing numbers, and so for missing labels too.
-    pub missing_labels: MissingWords,
+    /// `None` if labels are kept as spelled.
+    pub missing_labels: Option<MissingWords>,
+    pub habits: Habits,
     /// Made from a sample: a cell unlike those sampled calls for a new plan.
     pub is_provisional: bool,
     /// The names of the file's columns, less those that are no part of the table.
@@ -97,14 +101,12 @@ impl Plan {
             .fold(MissingWords::default(), |words, (tally, _)| words.union(tally.missing_words));
         let listed =
             (usize::from(selection.skips_first)..tallies.len()).filter(|&j| !is_padding(j));
+        let wanted = selection.wanted.iter().filter(|&&j| !is_padding(j));
+        let rules: Vec<Rule> = wanted.map(rule).collect::<Result<_, _>>()?;
         Ok(Self {
-            rules: selection
-                .wanted
-                .iter()
-                .filter(|&&j| !is_padding(j))
-                .map(rule)
-                .collect::<Result<_, _>>()?,
-            missing_labels: used_words.written_by_programs(),
+            habits: judge.habits(&rules),
+            rules,
+            missing_labels: (!options.keep_labels).then(|| used_words.written_by_programs()),
             is_provisional: false,
             column_names: listed.map(|j| selection.names[j].clone()).collect(),
         })
@@ -120,8 +122,9 @@ impl Plan {
                 None => {
                     let is_text = values == 0
                         || tally.texts_seen.count() > VARIED && 4 * values < tally.filled;
+                    let words = tally.missing_words.written_by_programs();
                     (is_stated || is_text)
-                        && self.missing_labels.contains(tally.missing_words.written_by_programs())
+                        && self.missing_labels.is_none_or(|used| used.contains(words))
                 }
                 Some(convention) => {
                     let could_be_dates = !convention.is_date() && 2 * tally.dates >= tally.filled;
@@ -197,6 +200,15 @@ fn proven<'a>(tallies: impl Iterator<Item = &'a Tally>, family: &[Convention]) -
     proven
 }
 
+impl From<Decimal> for Convention {
+    fn from(mark: Decimal) -> Self {
+        match mark {
+            Decimal::Point => Self::Point,
+            Decimal::Comma => Self::Comma,
+        }
+    }
+}
+
 /// What the options and the file as a whole say about conventions.
 struct Judge<'a> {
     options: &'a ReadOptions,
@@ -236,18 +248,44 @@ impl Judge<'_> {
 
     /// Whether the doubtful cells are like 1.234, in a file with no sign of decimal commas.
     fn is_plain(&self, tally: &Tally, kind: ColumnKind) -> bool {
+        // Thousands are written 950 and 1.200. Whatever writes 2 for 2.000 writes 1.2 for 1.200.
+        let could_be_thousands =
+            tally.largest_certain >= 10.0 || tally.largest_certain > 0.0 && tally.has_padded;
         kind == ColumnKind::Number
+            && !could_be_thousands
+            && !self.options.habits.decimals.contains(&Decimal::Comma)
             && !tally.marks.contains(Marks::GROUPED_IF_POINT)
             && tally.units.count() == 0
             && !self.has_semicolons
             && !self.numbers.contains(&Convention::Comma)
     }
 
+    fn habits(&self, rules: &[Rule]) -> Habits {
+        let is_used = |mark: &Decimal| {
+            rules.iter().any(|rule| {
+                rule.convention == Some((*mark).into())
+                    && (rule.basis != Basis::Nothing || rule.tally.doubtful > 0)
+            })
+        };
+        Habits {
+            na: self.options.na.clone(),
+            decimals: [Decimal::Point, Decimal::Comma].into_iter().filter(is_used).collect(),
+            has_semicolons: self.has_semicolons,
+        }
+    }
+
+    /// The earlier file's one decimal mark, unless new semicolons hint that this file has another.
+    fn earlier_mark(&self) -> Option<Convention> {
+        let habits = &self.options.habits;
+        match habits.decimals[..] {
+            [Decimal::Point] if self.has_semicolons && !habits.has_semicolons => None,
+            [mark] => Some(mark.into()),
+            _ => None,
+        }
+    }
+
     fn number_convention(&self, tally: &Tally) -> (Convention, Basis) {
-        let stated = self.options.decimal.map(|mark| match mark {
-            Decimal::Point => Convention::Point,
-            Decimal::Comma => Convention::Comma,
-        });
+        let stated = self.options.decimal.map(Convention::from);
         // One slip of the finger, 1,5 among a thousand like 1.234, must not overrule anything.
         let evidence =
             tally.accepted(Convention::Point).abs_diff(tally.accepted(Convention::Comma));
@@ -260,7 +298,10 @@ impl Judge<'_> {
             (&[own], None, [_, _]) if is_slight => (own, Basis::Nothing),
             (&[own], None, _) => (own, Basis::OwnCells),
             (_, None, &[common]) => (common, Basis::OtherColumns),
-            _ => (Convention::Point, Basis::Nothing),
+            _ => match self.earlier_mark().filter(|_| tally.doubtful > 0) {
+                Some(mark) => (mark, Basis::EarlierFile),
+                None => (Convention::Point, Basis::Nothing),
+            },
         }
     }
 

@@ -19,6 +19,10 @@ pub struct Tally {
     pub doubtful: usize,
     /// Numbers other than 0 that have no unit.
     pub bare: usize,
+    /// The size of the largest number that reads the same under either decimal mark.
+    pub largest_certain: f64,
+    /// Whether a number like 1.200 ends in a zero.
+    pub has_padded: bool,
     pub units: Units,
     pub marks: Marks,
     pub missing_words: MissingWords,
@@ -72,6 +76,13 @@ impl Tally {
         }
         self.doubtful += usize::from(readings.is_doubtful());
         self.bare += usize::from(readings.is_bare());
+        match (readings.under(Convention::Point), readings.under(Convention::Comma)) {
+            (Some(point), Some(comma)) if point == comma => {
+                self.largest_certain = self.largest_certain.max(point.abs());
+            }
+            (Some(_), Some(comma)) => self.has_padded |= comma as i64 % 10 == 0,
+            _ => {}
+        }
         self.units = self.units.union(readings.unit);
         self.marks |= readings.marks;
         match number.or(date) {
@@ -87,6 +98,8 @@ impl Tally {
         self.accepted.iter_mut().zip(other.accepted).for_each(|(count, more)| *count += more);
         self.doubtful += other.doubtful;
         self.bare += other.bare;
+        self.largest_certain = self.largest_certain.max(other.largest_certain);
+        self.has_padded |= other.has_padded;
         self.units = self.units.union(other.units);
         self.marks |= other.marks;
         self.missing_words = self.missing_words.union(other.missing_words);

@@ -44,7 +44,8 @@ pub struct Wave<T> {
 enum Body {
     Text(text::TextTable),
     Parquet(parquet::ParquetTable),
-    Row(Vec<Cells<'static>>),
+    /// Blocks of text in memory, each with its number of rows.
+    Held(Vec<(usize, Vec<Cells<'static>>)>),
 }
 
 /// A table found in a file.
@@ -98,13 +99,22 @@ impl Sheet {
         Ok(sheet)
     }
 
-    /// A table of one row.
-    pub fn of_pairs(pairs: &[(&str, &str)], origin: Origin) -> Self {
+    /// A table of text in memory, whose `cell` is found by row and column.
+    pub fn of_cells<'a>(
+        names: Vec<String>,
+        rows: usize,
+        cell: impl Fn(usize, usize) -> &'a str,
+        origin: Origin,
+    ) -> Self {
+        const BLOCK_ROWS: usize = 4096;
+        let block = |start: usize| {
+            let range = start..rows.min(start + BLOCK_ROWS);
+            let column = |j| Cells::Text(range.clone().map(|row| cell(row, j)).collect());
+            (range.len(), (0..names.len()).map(column).collect())
+        };
         Self {
-            body: Body::Row(
-                pairs.iter().map(|pair| Cells::Text(Texts::from_iter([pair.1]))).collect(),
-            ),
-            names: pairs.iter().map(|pair| pair.0.to_owned()).collect(),
+            body: Body::Held((0..rows.max(1)).step_by(BLOCK_ROWS).map(block).collect()),
+            names,
             has_row_names: false,
             assumes_utf8: false,
             origin,
@@ -117,7 +127,7 @@ impl Sheet {
         match &self.body {
             Body::Text(table) => table.is_small(),
             Body::Parquet(table) => table.is_small(),
-            Body::Row(_) => true,
+            Body::Held(_) => true,
         }
     }
 
@@ -137,9 +147,13 @@ impl Sheet {
         match &self.body {
             Body::Text(table) => table.run(pass),
             Body::Parquet(table) => table.run(pass).map(|()| Vec::new()),
-            Body::Row(columns) => {
-                let result = (pass.work)(&Block::Columns { columns, rows: 1 });
-                (pass.take)(Wave { blocks: vec![(1, result)], share: 1.0 }).map(|_| Vec::new())
+            Body::Held(blocks) => {
+                let work = pass.work;
+                let blocks =
+                    pass.context.map_items(blocks.iter().collect(), |(rows, columns)| {
+                        Ok((*rows, work(&Block::Columns { columns, rows: *rows })))
+                    })?;
+                (pass.take)(Wave { blocks, share: 1.0 }).map(|_| Vec::new())
             }
         }
     }

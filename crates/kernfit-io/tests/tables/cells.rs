@@ -5,7 +5,7 @@ use kernfit::ColumnKind;
 use kernfit_io::{DateOrder, Decimal, ReadOptions, read_pairs};
 
 fn one(cell: &str) -> String {
-    let table = read_pairs(&[("a", cell)], &options()).unwrap();
+    let table = read_pairs(&[("a", cell)], &options()).unwrap().table;
     shown(&table).replace("a\n", "").trim_end().to_owned()
 }
 
@@ -144,4 +144,24 @@ fn callers_choose_columns_and_kinds() {
     assert_has(&error(text, &only("nots")), &["did you mean \"note\""]);
     assert_eq!(csv(&try_read("a,b\n1,2\n2,x\n3,4\n", &only("a")).unwrap().table), "a\n1\n2\n3\n");
     assert!(read_pairs(&[("a", "1"), ("a", "2")], &options()).is_err());
+}
+
+#[test]
+fn dots_that_could_part_thousands_are_asked_about() {
+    for cells in ["1.200 950 12.000 800", "1.234 45 2.871", "1.200 5 3.417"] {
+        for delimiter in [',', '\t'] {
+            let rows: String =
+                cells.split(' ').map(|cell| format!("a{delimiter}{cell}\n")).collect();
+            let text = format!("city{delimiter}price\n{rows}");
+            assert_has(&error(text, &options()), &["ambiguous", "`decimal=comma`"]);
+        }
+    }
+    for cells in ["12.345 3.5 950", "0.455 1.200 950", "1.234 2 3.456", "1.200 12.000 0"] {
+        let expected: Vec<f64> = cells.split(' ').map(|cell| cell.parse().unwrap()).collect();
+        assert_eq!(
+            values(&read(format!("x\n{}\n", cells.replace(' ', "\n"))).table, "x"),
+            expected
+        );
+    }
+    assert_eq!(values(&read("a,x\n0.5,1.200\n1,950\n").table, "x"), [1.2, 950.0]);
 }

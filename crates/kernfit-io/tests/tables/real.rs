@@ -56,7 +56,9 @@ fn clean_files_need_no_notes() {
         };
         let found =
             (0..table.cols()).filter(|&j| table.column(j).kind() == ColumnKind::Category).count();
-        assert_eq!((table.rows(), found, notes), (rows, categories, Vec::new()), "{name}");
+        // The penguins' `NA` is a missing label as well as a missing number, which is worth a note.
+        let expected = (rows, categories, usize::from(name == "penguins"));
+        assert_eq!((table.rows(), found, notes.len()), expected, "{name}: {notes:?}");
     }
 }
 

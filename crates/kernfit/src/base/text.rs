@@ -18,11 +18,13 @@ pub fn match_key(text: &str) -> String {
     key
 }
 
+/// What programs write for a missing cell, be it a label or a number.
+pub const MISSING_WORDS: [&str; 10] =
+    ["NA", "N/A", "NaN", "null", "#N/A", "<NA>", "NaT", "-nan", "\\N", "?"];
+
 /// Whether `label` is one of the usual ways to write that a cell is missing.
 pub fn spells_missing(label: &str) -> bool {
-    ["NA", "N/A", "#N/A", "<NA>", "NaN", "null", "\\N", "?"]
-        .iter()
-        .any(|word| label.trim().eq_ignore_ascii_case(word))
+    MISSING_WORDS.iter().any(|word| label.trim().eq_ignore_ascii_case(word))
 }
 
 /// The number that a label stands for, if it spells a number or a truth value.
@@ -99,6 +101,13 @@ pub fn readable(value: f64) -> String {
     }
     let decimals = (4 - size.log10().floor() as i32) as usize;
     format!("{value:.decimals$}").trim_end_matches('0').trim_end_matches('.').to_owned()
+}
+
+/// The ISO spelling of `days` since 1970, to the microsecond, if it has one.
+pub fn iso_date(days: f64) -> Option<String> {
+    let microseconds = Some((days * 86_400e6).round()).filter(|count| count.is_finite())?;
+    let time = jiff::Timestamp::from_microsecond(microseconds as i64).ok()?.to_string();
+    Some(time.trim_end_matches('Z').trim_end_matches("T00:00:00").to_owned())
 }
 
 /// A size in bytes, as people say it.

@@ -17,6 +17,7 @@ use crate::prepare::levels::Levels;
 use crate::prepare::schema::{Encoder, Schema};
 use crate::prepare::sieve::RowCounts;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
@@ -70,6 +71,7 @@ pub struct Model {
     record: Record,
     predictor: Arc<dyn Predictor>,
     calibration: Option<Arc<Calibration>>,
+    reading: Map<String, Value>,
     /// Worked out from the record at the first prediction.
     reach: OnceLock<Reach>,
 }
@@ -84,7 +86,15 @@ impl Model {
         record: Record,
         predictor: Arc<dyn Predictor>,
     ) -> Self {
-        Self { declaration, schema, record, predictor, calibration: None, reach: OnceLock::new() }
+        Self {
+            declaration,
+            schema,
+            record,
+            predictor,
+            calibration: None,
+            reading: Map::new(),
+            reach: OnceLock::new(),
+        }
     }
 
     /// The model's name in the shell, such as `knn`.
@@ -146,6 +156,18 @@ impl Model {
     #[must_use]
     pub fn with_notes(mut self, notes: impl IntoIterator<Item = Note>) -> Self {
         self.record.notes.splice(..0, notes);
+        self
+    }
+
+    /// How its training table was read. The library only keeps this for whoever reads the next one.
+    pub fn reading_options(&self) -> &Map<String, Value> {
+        &self.reading
+    }
+
+    /// The same model with `options` among its [`reading_options`](Self::reading_options).
+    #[must_use]
+    pub fn with_reading_options(mut self, options: Map<String, Value>) -> Self {
+        self.reading.extend(options);
         self
     }
 
@@ -239,6 +261,9 @@ impl Model {
         archive.put("schema", &self.schema);
         archive.put("record", &self.record);
         self.calibration().inspect(|calibration| archive.put("calibration", calibration));
+        if !self.reading.is_empty() {
+            archive.put("reading", &self.reading);
+        }
         archive.put_nested("fitted", fitted);
         archive
     }
@@ -267,7 +292,8 @@ impl Model {
         let predictor = load(&mut archive.take_nested("fitted")?, dimensions)?;
         let calibration = Calibration::load(&mut archive, dimensions)?.map(Arc::new);
         require(calibration.is_none() || task == Task::Regression, "calibration")?;
-        Ok(Self { calibration, ..Self::new(declaration, schema, record, predictor) })
+        let reading = archive.take::<Option<_>>("reading")?.unwrap_or_default();
+        Ok(Self { calibration, reading, ..Self::new(declaration, schema, record, predictor) })
     }
 }
 

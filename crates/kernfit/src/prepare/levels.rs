@@ -1,7 +1,7 @@
 //! The levels of a category, and how labels find theirs.
 
 use crate::base::table::{Categories, Cells};
-use crate::base::text::{label_value, match_key};
+use crate::base::text::{iso_date, label_value, match_key};
 use crate::numeric::distinct::Distinct;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -63,14 +63,17 @@ impl Levels {
     }
 }
 
-/// Any column as labels: numbers are taken for codes.
+/// Any column as labels: numbers are taken for codes, and dates are spelled in ISO form.
 pub fn as_categories(cells: Cells<'_>) -> Cow<'_, Categories> {
     match cells {
         Cells::Categories(categories) => Cow::Borrowed(categories),
         Cells::Numbers(values) | Cells::Dates(values) => {
             let Distinct { mut ids, firsts } = Distinct::rows_of(values);
-            let levels =
-                firsts.iter().map(|&row| (values.get(row as usize, 0) + 0.0).to_string()).collect();
+            let spell = |value: f64| {
+                let date = matches!(cells, Cells::Dates(_)).then(|| iso_date(value));
+                date.flatten().unwrap_or_else(|| (value + 0.0).to_string())
+            };
+            let levels = firsts.iter().map(|&row| spell(values.get(row as usize, 0))).collect();
             (0..ids.len())
                 .filter(|&row| cells.is_missing(row))
                 .for_each(|row| ids[row] = Categories::MISSING);

@@ -15,12 +15,16 @@ use crate::base::table::{Cells, ColumnKind, NameIndex, Table};
 use crate::base::text::{counted, grouped, label_value, match_key, quoted_list};
 use crate::numeric::moments::Moments;
 use rustc_hash::FxHashMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The most levels that a category may have.
 const MOST_LEVELS: usize = 10_000;
 
 /// Distinct labels beyond this many are only counted, which bounds memory on a column of identifiers.
 const MOST_LABELS_KEPT: usize = 1_000_000;
+
+/// A note on labels that were merged shows at most this many spellings.
+const MOST_SPELLINGS: usize = 6;
 
 /// The schema that the column types suggest: every number present, and no category's levels known.
 pub fn draft(batch: &Dataset<'_>, options: &Common, classify: bool) -> Result<Schema> {
@@ -115,6 +119,8 @@ struct Census {
     values: Moments,
     /// For each match key, the spelling that sorts first, so that the order of rows cannot matter.
     labels: FxHashMap<String, String>,
+    /// The first few spellings of each key that has more than one.
+    merged: BTreeMap<String, BTreeSet<String>>,
     uncounted_labels: usize,
 }
 
@@ -139,6 +145,13 @@ impl Census {
                 continue;
             }
             let spelling = self.labels.entry(match_key(label)).or_insert_with(|| label.to_owned());
+            if label != spelling {
+                let spellings = self.merged.entry(match_key(label)).or_default();
+                spellings.extend([label.to_owned(), spelling.clone()]);
+                while spellings.len() > MOST_SPELLINGS {
+                    spellings.pop_last();
+                }
+            }
             if label < spelling.as_str() {
                 label.clone_into(spelling);
             }
@@ -169,6 +182,19 @@ impl Census {
 
     fn distinct(&self) -> usize {
         self.labels.len() + self.uncounted_labels
+    }
+
+    /// Says so if labels that are spelled differently share a level.
+    fn merger_note(&self, name: &str) -> Option<Note> {
+        let spellings = quoted_list(self.merged.values().next()?);
+        let others = match self.merged.len() - 1 {
+            0 => String::new(),
+            more => format!(", and likewise for {}", counted(more, "other level")),
+        };
+        let message = format!(
+            "in column {name:?}, {spellings} count as one level, since case, spacing and Unicode form are ignored{others}"
+        );
+        Some(Note::new(NoteKind::Reading, message))
     }
 
     fn levels(self, name: &str) -> Result<Levels> {
@@ -236,6 +262,7 @@ pub fn survey(
         (features, classes) = take_census(source, &schema, true, context)?;
     }
     for (field, census) in schema.features.fields.iter_mut().zip(features) {
+        notes.extend(census.merger_note(&field.name));
         let (marked, mean) = (census.missing > 0, census.values.mean());
         match &mut field.form {
             Form::Number { marked: mark, .. } | Form::Ordinal { marked: mark, .. } => {
@@ -253,6 +280,7 @@ pub fn survey(
         schema.features.means.extend(std::iter::repeat_n(mean, field.width()));
     }
     if let Some((field, census)) = schema.targets.fields.first_mut().zip(classes) {
+        notes.extend(census.merger_note(&field.name));
         field.form = Form::Indicators {
             levels: class_levels(census, &field.name)?,
             marked: false,

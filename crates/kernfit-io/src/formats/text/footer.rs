@@ -116,7 +116,10 @@ impl TextTable {
             let is_alone = line.cells.iter().skip(words).all(Vec::is_empty);
             let key = match_key(&excerpt(&text));
             let is_worded = FOOTNOTE_STARTS.iter().any(|start| key.starts_with(start));
+            let could_be_row = line.cells.len() == self.shape.width
+                && !columns.first().is_some_and(|class| class.is_value());
             if !is_alone
+                || self.shape.keeps_rows && could_be_row
                 || Class::of(&text) != Class::Text
                 || words > 1 && !is_worded
                 || line.start == self.body.start
@@ -163,6 +166,13 @@ impl TextTable {
                     format!(" ({:?})", excerpt(&line.cells[j]))
                 };
                 let count = counted(rows.len() + 1, "row");
+                if self.shape.keeps_rows && !is_among_values {
+                    self.body.end = whole_end;
+                    return Ok(Some(note(format!(
+                        "kept {count} at the foot{name} that may be totals; `skip_footer={}` leaves that out",
+                        rows.len() + 1
+                    ))));
+                }
                 return Ok(Some(note(format!(
                     "left out {count} of totals at the foot{name}; `skip_footer=0` keeps every row"
                 ))));

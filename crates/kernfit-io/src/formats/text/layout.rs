@@ -51,6 +51,7 @@ pub fn open(
     let shape = Shape {
         width: names.len(),
         header: repeatable.map(|line| line.cells.iter().map(|cell| cell.to_vec()).collect()),
+        keeps_rows: options.keep_rows,
     };
     let body = (offset + body_start as u64).min(store.len())..store.len();
     let mut table = TextTable { store, dialect, shape, body, origin: origin.clone() };

@@ -13,6 +13,8 @@ pub struct Shape {
     pub width: usize,
     /// The header's cells, if a row that repeats them cannot be data.
     pub header: Option<Vec<Vec<u8>>>,
+    /// Whether bare separators, totals and the like are rows too, as far as they can be.
+    pub keeps_rows: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -116,7 +118,8 @@ impl Shape {
         } else if first.starts_with(b"# ") && cells.len() == 1 {
             Some(Oddity::Comment)
         } else {
-            cells.all(|cell| trim(cell).is_empty()).then_some(Oddity::Blank)
+            let is_kept = self.keeps_rows && cells.len() > 1;
+            (!is_kept && cells.all(|cell| trim(cell).is_empty())).then_some(Oddity::Blank)
         }
     }
 

@@ -1,0 +1,91 @@
+//! Columns of strings, read by the rules for a file's cells.
+
+use crate::input::Input;
+use crate::json;
+use crate::model::Model;
+use crate::running::{Resources, warn};
+use crate::tables::{Parts, parts};
+use kernfit::{Column, ColumnKind, ErrorKind, Parameters, Table};
+use kernfit_io::ReadOptions;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use serde_json::Value;
+
+/// Those of the columns at `positions` that prove to hold numbers or dates. A fitted `model` says
+/// what each must hold; before a fit, `parameters` may declare categories.
+#[pyfunction]
+pub fn read_text<'py>(
+    features: Input<'py>,
+    mut positions: Vec<usize>,
+    parameters: &Bound<'py, PyDict>,
+    model: Option<&Model>,
+    resources: Resources<'py>,
+) -> PyResult<Vec<(usize, Parts<'py>)>> {
+    let (py, table) = (parameters.py(), features.table()?);
+    let mut options = ReadOptions { keep_labels: true, ..ReadOptions::default() };
+    if let Some(Model(model)) = model {
+        let mut kinds = quantities(model, &table);
+        kinds.retain(|(j, _)| positions.contains(j));
+        positions = kinds.iter().map(|(j, _)| *j).collect();
+        options.kinds = kinds.iter().map(|&(j, kind)| (table.name(j).into_owned(), kind)).collect();
+        options = options.for_model(model);
+    } else {
+        let declared = declared(&json::parameters(parameters)?, &table);
+        positions.retain(|j| !declared.contains(j));
+    }
+    let held: Vec<_> = positions.iter().map(|&j| (table.name(j), table.column(j))).collect();
+    let texts = held.iter().filter_map(|(name, column)| match column {
+        Column::Categories(text) => Some((name.to_string(), &**text)),
+        _ => None,
+    });
+    let texts: Vec<_> = texts.collect();
+    if texts.is_empty() {
+        return Ok(Vec::new());
+    }
+    // The reader's own advice names options that an estimator does not have.
+    let help = "fix the cells or convert the column; if it holds labels, name it in `categorical`";
+    let reading = resources.run(py, |context| {
+        kernfit_io::read_text_columns(&texts, &options, context).map_err(|error| {
+            if error.kind() == ErrorKind::Data { error.with_help(help) } else { error }
+        })
+    })?;
+    warn(py, &reading.notes)?;
+    let read = reading.table.into_columns().into_iter();
+    let values = read.filter(|(_, column)| column.kind() != ColumnKind::Category);
+    Ok(values
+        .filter_map(|(name, column)| Some((table.position(&name).ok()?, parts(py, column))))
+        .collect())
+}
+
+/// Where `table` has the columns that `model` takes as numbers or dates.
+fn quantities(model: &kernfit::Model, table: &Table<'_>) -> Vec<(usize, ColumnKind)> {
+    let features = model.features().into_iter().enumerate();
+    let found = features.filter(|(_, column)| column.levels.is_none()).map(|(rank, column)| {
+        let position = if model.has_names() && table.names().is_some() {
+            table.position(column.name).ok()?
+        } else if table.cols() == model.input_width() {
+            column.position
+        } else {
+            rank
+        };
+        Some((position, column.kind))
+    });
+    found.flatten().collect()
+}
+
+/// The columns that `parameters` make categories. The fit reports any that the table lacks.
+fn declared(parameters: &Parameters, table: &Table<'_>) -> Vec<usize> {
+    let name = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let names = ["categorical", "ordinal"].into_iter().flat_map(|key| match parameters.get(key) {
+        Some(Value::Array(columns)) => columns.iter().map(name).collect(),
+        Some(Value::Object(columns)) => columns.keys().cloned().collect(),
+        other => Vec::from_iter(other.map(name)),
+    });
+    names.filter_map(|name| table.position(&name).ok()).collect()
+}
+
+/// A date as the library labels it when it is a category.
+#[pyfunction]
+pub fn date_label(days: f64) -> String {
+    kernfit::text::iso_date(days).unwrap_or_else(|| days.to_string())
+}
