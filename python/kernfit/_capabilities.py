@@ -144,13 +144,6 @@ class Slope(Regressor):
 
 
 class PartialFit(Regressor):
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name):
-            if name == "partial_fit":
-                self._check_not_tuned()
-            return super().__getattr__(name)
-
     def _check_not_tuned(self) -> bool:
         # scikit-learn takes a method that exists to work, so it is absent while a model tunes.
         for name in ("alpha", "degree"):
@@ -161,7 +154,6 @@ class PartialFit(Regressor):
                 )
         return True
 
-    @available_if(_check_not_tuned)
     def partial_fit(self, X: TableLike, y: TableLike, sample_weight: Any = None) -> Self:
         """Go on fitting on more rows, which are encoded as the first ones were.
 
@@ -173,6 +165,15 @@ class PartialFit(Regressor):
         self._fit(X, targets, sample_weight, resume=True)
         self._flat = flat
         return self
+
+    # Hidden from type checkers, to which the wrapper would erase the method's signature.
+    if not TYPE_CHECKING:
+        partial_fit = available_if(_check_not_tuned)(partial_fit)
+
+        def __getattr__(self, name: str) -> Any:
+            if name == "partial_fit":
+                self._check_not_tuned()
+            return super().__getattr__(name)
 
 
 class Probability(Classifier):
