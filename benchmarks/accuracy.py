@@ -1,7 +1,7 @@
 """How `auto` does on the tables in ../shared/data/real: its error, its honesty and its intervals.
 
-The test rows are those whose index leaves 4 when divided by 5. CatBoost's errors are those that the data's
-README gives for the same split and default settings.
+The test rows are those whose index leaves 4 when divided by 5. CatBoost's errors are those
+that the data's README gives for the same split and default settings.
 """
 
 import sys

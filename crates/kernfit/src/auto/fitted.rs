@@ -14,11 +14,13 @@ use crate::estimator::predictor::{Dimensions, Predictor};
 use crate::solvers::kernel_system::machine::Machine;
 use std::collections::BTreeMap;
 
+/// A member, with the rows behind its machine if it has one.
+pub type Traced = (Member, Option<Provenance>);
+
 #[derive(Debug)]
 pub struct AutoFit {
     pub(super) sources: Vec<Source>,
-    /// Each with the rows behind its machine, if it has one.
-    pub(super) members: Vec<(Member, Option<Provenance>)>,
+    pub(super) members: Vec<Traced>,
     /// Whether no training target was below zero, so that no prediction is.
     pub(super) never_negative: bool,
     /// Not saved: it serves only to measure the error after the fit.

@@ -34,7 +34,7 @@ use crate::solvers::kernel_system::observations::random_subset;
 use blend::{Blend, Errors};
 use budget::Budget;
 use derive_setters::Setters;
-use fitted::AutoFit;
+use fitted::{AutoFit, Traced};
 use member::{Member, Outline, Problem};
 use rows::{Lineage, Rows, Source, pick};
 use schemars::JsonSchema;
@@ -176,7 +176,7 @@ struct Finish<'a> {
 
 impl Finish<'_> {
     /// The members, with their shares learned afresh, and the blend's leave-one-out prediction for each row.
-    fn fit(&self, chosen: &[&Candidate]) -> Result<(Vec<(Member, Option<Provenance>)>, Vec<f64>)> {
+    fn fit(&self, chosen: &[&Candidate]) -> Result<(Vec<Traced>, Vec<f64>)> {
         let (all, tuning) = (self.search.all, self.search.all.select(self.tuning));
         let (mut members, mut errors, mut predictions) = (Vec::new(), Vec::new(), Vec::new());
         for (number, &candidate) in chosen.iter().enumerate() {
@@ -250,7 +250,7 @@ fn held_out(lineage: &Lineage, set_aside: &[usize], predictions: &[f64]) -> Held
     }
 }
 
-fn describe(members: &[(Member, Option<Provenance>)], tried: usize) -> String {
+fn describe(members: &[Traced], tried: usize) -> String {
     let part = |(member, _): &(Member, _)| {
         format!("{:.0}% {}", 100.0 * member.outline.share, member.outline.description)
     };
