@@ -4,7 +4,7 @@ import argparse
 import fnmatch
 import sys
 
-from harness.job import all_jobs
+from harness.job import ROOT, all_jobs
 from harness.racing import Options, race
 
 
@@ -41,4 +41,6 @@ def main() -> int:
 
 
 if __name__ == "__main__":
+    # A reference may ask kernfit what it chose.
+    sys.path.insert(0, str(ROOT / "python"))
     sys.exit(main())
