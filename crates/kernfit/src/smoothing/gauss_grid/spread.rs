@@ -72,29 +72,39 @@ impl GaussGrid {
         reaches: &[f64],
         context: &Context,
     ) -> Result<Vec<usize>> {
-        const BINS: usize = 4096;
         let axes = &self.plan.axes;
+        let bins: usize = [4096, 128, 32][axes.len() - 1];
         let scales: Vec<f64> =
-            axes.iter().map(|axis| BINS as f64 / (axis.high - axis.low)).collect();
+            axes.iter().map(|axis| bins as f64 / (axis.high - axis.low)).collect();
         // The first and last bins also take all that is off the grid.
         let bin = |col: usize, value: f64| {
-            (((value - axes[col].low) * scales[col]) as i32).clamp(0, BINS as i32 - 1) as usize
+            (((value - axes[col].low) * scales[col]) as i32).clamp(0, bins as i32 - 1) as usize
         };
-        let mut wanted = vec![[false; BINS]; axes.len()];
-        for (col, wanted) in wanted.iter_mut().enumerate() {
-            for (query, reach) in reaches.iter().enumerate() {
+        let mut wanted = vec![false; bins.pow(axes.len() as u32)];
+        for (query, reach) in reaches.iter().enumerate() {
+            // The first column varies fastest; one that does not exist has a single bin.
+            let [first, second, third] = [0, 1, 2].map(|col| {
+                let Some(axis) = axes.get(col) else { return 0..1 };
                 let (value, reach) =
-                    (queries[(query, col)], reach / (axes[col].density * self.plan.spacing));
-                wanted[bin(col, value - reach)..=bin(col, value + reach)].fill(true);
+                    (queries[(query, col)], reach / (axis.density * self.plan.spacing));
+                bin(col, value - reach)..bin(col, value + reach) + 1
+            });
+            for line in third.flat_map(|k| second.clone().map(move |j| (k * bins + j) * bins)) {
+                wanted[line..][first.clone()].fill(true);
             }
         }
         let among = |rows: Range<usize>| {
-            let mut kept: Vec<usize> = rows
-                .clone()
-                .filter(|&row| wanted[0][bin(0, x.as_slice()[row * axes.len()])])
-                .collect();
-            (1..axes.len())
-                .for_each(|col| kept.retain(|&row| wanted[col][bin(col, x[(row, col)])]));
+            let cell = |row: usize| {
+                x.row(row)
+                    .iter()
+                    .enumerate()
+                    .rev()
+                    .fold(0, |cell, (col, &value)| cell * bins + bin(col, value))
+            };
+            let mut kept: Vec<usize> = match axes.len() {
+                1 => rows.clone().filter(|&row| wanted[bin(0, x.as_slice()[row])]).collect(),
+                _ => rows.clone().filter(|&row| wanted[cell(row)]).collect(),
+            };
             // One row at least, to measure from.
             if kept.is_empty() && rows.start == 0 {
                 kept.push(0);
