@@ -3,6 +3,7 @@
 //! A job is plain data, never a closure. Models call [`weighted_sums`], which runs it on the backend in
 //! the context, or on the processor if there is none.
 
+use super::far_field;
 use super::sweep::{Sweep, Swept};
 use super::value_sums::ValueSums;
 use crate::base::context::Context;
@@ -17,7 +18,7 @@ struct Cpu;
 
 impl Backend for Cpu {
     fn weighted_sums(&self, sweep: &Sweep<'_>, context: &Context) -> Result<Swept> {
-        sweep.reduce(&ValueSums(sweep.values.cols()), context)
+        far_field::reduce(sweep, &ValueSums(sweep.values.cols()), context)
     }
 }
 

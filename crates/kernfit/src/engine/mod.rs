@@ -5,13 +5,16 @@
 //! together are [`points`]. Queries go in [`groups`] of neighbours. A [`sweep`] walks the tree once for
 //! a group, skips what cannot matter, lets [`proxies`] stand in for distant crowds, and for the rest
 //! computes a [`tile`] of distances, applies the kernel's profile, and hands each query's row of
-//! similarities to a reducer. No matrix of all pairs ever exists.
+//! similarities to a reducer. With many queries in few columns, a [`far_field`] lets a few points stand in for
+//! crowds of queries too. No matrix of all pairs ever exists.
 //!
 //! Rows keep their own units throughout, and differences are scaled only after they are taken, so an
 //! offset costs no digits and a change of bandwidth needs no new packing.
 
 pub mod backend;
+pub mod chebyshev;
 pub mod expansion;
+pub mod far_field;
 pub mod gram;
 pub mod groups;
 pub mod order;

@@ -6,6 +6,7 @@
 //! the grid goes through the same tiles and reducers as rows do. A query so meets O(log n) nodes,
 //! or, with a compact kernel, those and the rows along the edge of its reach.
 
+use super::chebyshev::{Chebyshev, ORDERS};
 use super::panels::{Padding, Panels};
 use super::points::{BLOCK_LEVEL, Node, Points};
 use crate::base::context::Context;
@@ -13,9 +14,6 @@ use crate::base::error::Result;
 use crate::kernels::profile::{EDGE, Profile, Response};
 use crate::numeric::lanes::{Vector, all};
 use fearless_simd::prelude::*;
-
-/// The grid's points along each column, for one, two and three columns.
-const ORDERS: [usize; 3] = [32, 16, 12];
 
 /// The grid of one node.
 #[derive(Debug)]
@@ -56,11 +54,11 @@ impl Proxies {
             };
             let nodes = context.map(count, |index| {
                 let node = Some(Node { level, index }).filter(worthwhile);
-                let grid = node
-                    .and_then(|node| Some((node, Grid::over(points, node, order, values.cols())?)));
+                let grid =
+                    node.and_then(|node| Some((node, Grid::over(points, node, values.cols())?)));
                 let fill = |(node, mut grid)| {
                     proxies.share(node, points, values, &mut grid);
-                    grid.pack(&alone)
+                    grid.pack(points.cols(), &alone)
                 };
                 grid.map(fill).transpose()
             })?;
@@ -107,7 +105,7 @@ impl Proxies {
     ) -> Vector<S> {
         /// The grid's Lebesgue constant, by which one column's error grows in each further column.
         const LEBESGUE: f64 = 2.8;
-        const ROUNDING: f64 = 2e-15;
+
         let (gap, far, order) = (nearest.sqrt(), farthest.sqrt(), self.order as f64);
         let reach = match profile {
             Profile::Gaussian => all(simd, 0.9 * order.sqrt()),
@@ -141,10 +139,7 @@ impl Proxies {
             relative =
                 relative.mul_add(LEBESGUE, power * 4.0 / (all(simd, 1.0) - ratio).max(1e-30));
         }
-        let error = bound.mul_add(
-            relative,
-            profile.respond(simd, Response::Similarity, nearest, shift) * ROUNDING,
-        );
+        let error = bound * relative;
         if profile.is_compact() {
             farthest.simd_lt(1.0 - EDGE).select(error, all(simd, f64::INFINITY))
         } else {
@@ -155,100 +150,39 @@ impl Proxies {
 
 /// A node's grid while rows are being shared out on it.
 struct Grid {
-    axes: Vec<Axis>,
-    /// For each column of values, the grid's points, the last axis varying fastest.
+    points: Chebyshev,
+    /// For each column of values, its share at each point.
     values: Vec<f64>,
     shares: Vec<f64>,
 }
 
-struct Axis {
-    nodes: Vec<f64>,
-    /// The barycentric weights of the nodes as they were rounded, so that an offset costs no accuracy.
-    weights: Vec<f64>,
-    half_width: f64,
-}
-
 impl Grid {
-    fn over(points: &Points, node: Node, order: usize, value_cols: usize) -> Option<Self> {
-        let axes: Vec<Axis> = (0..points.cols())
-            .map(|col| Axis::between(points.bounds(node, col), order))
-            .collect::<Option<_>>()?;
-        let size: usize = axes.iter().map(|axis| axis.nodes.len()).product();
-        Some(Self { axes, values: vec![0.0; value_cols * size], shares: vec![0.0; size] })
+    fn over(points: &Points, node: Node, value_cols: usize) -> Option<Self> {
+        let points = Chebyshev::over((0..points.cols()).map(|col| points.bounds(node, col)))?;
+        Some(Self {
+            values: vec![0.0; value_cols * points.size()],
+            shares: vec![0.0; points.size()],
+            points,
+        })
     }
 
     fn add(&mut self, coordinates: &Panels, values: &Panels, row: usize) {
-        let mut basis = [0.0; ORDERS[0]];
-        let mut filled = 1;
-        self.shares[0] = 1.0;
-        for (col, axis) in self.axes.iter().enumerate() {
-            let basis = &mut basis[..axis.nodes.len()];
-            axis.lagrange(coordinates.get(row, col), basis);
-            for outer in (0..filled).rev() {
-                let share = self.shares[outer];
-                self.shares[outer * basis.len()..]
-                    .iter_mut()
-                    .zip(&*basis)
-                    .for_each(|(out, basis)| *out = share * basis);
-            }
-            filled *= basis.len();
-        }
-        for (col, sums) in self.values.chunks_exact_mut(filled).enumerate() {
+        self.points.shares(|col| coordinates.get(row, col), &mut self.shares);
+        for (col, sums) in self.values.chunks_exact_mut(self.shares.len()).enumerate() {
             let value = values.get(row, col);
             sums.iter_mut().zip(&self.shares).for_each(|(sum, share)| *sum += value * share);
         }
     }
 
-    fn pack(self, context: &Context) -> Result<Proxy> {
+    fn pack(self, cols: usize, context: &Context) -> Result<Proxy> {
         let size = self.shares.len();
-        let position = |mut point: usize, out: &mut [f64]| {
-            for (out, axis) in out.iter_mut().zip(&self.axes).rev() {
-                *out = axis.nodes[point % axis.nodes.len()];
-                point /= axis.nodes.len();
-            }
-        };
+        let position = |point: usize, out: &mut [f64]| self.points.position(point, out);
         let values = |point: usize, out: &mut [f64]| {
             out.iter_mut().enumerate().for_each(|(col, out)| *out = self.values[col * size + point])
         };
         Ok(Proxy {
-            coordinates: Panels::pack(size, self.axes.len(), Padding::LastRow, context, position)?,
+            coordinates: Panels::pack(size, cols, Padding::LastRow, context, position)?,
             values: Panels::pack(size, self.values.len() / size, Padding::Zeros, context, values)?,
         })
-    }
-}
-
-impl Axis {
-    /// `None` if floating point has too few values between the ends to place the nodes well.
-    fn between((low, high): (f64, f64), order: usize) -> Option<Self> {
-        let (centre, half_width) = (low.midpoint(high), (high - low) / 2.0);
-        if low == high {
-            return Some(Self { nodes: vec![low], weights: vec![1.0], half_width: 1.0 });
-        }
-        let node = |i: usize| {
-            (centre - half_width * (std::f64::consts::PI * i as f64 / (order - 1) as f64).cos())
-                .clamp(low, high)
-        };
-        let nodes: Vec<f64> = (0..order).map(node).collect();
-        let weight = |i: usize| {
-            1.0 / (0..order)
-                .filter(|&other| other != i)
-                .map(|other| (nodes[i] - nodes[other]) / half_width)
-                .product::<f64>()
-        };
-        let weights = (0..order).map(weight).collect();
-        (half_width > 1e-12 * centre.abs() + 1e-200).then_some(Self { nodes, weights, half_width })
-    }
-
-    /// The Lagrange polynomials at `value`, by the barycentric formula.
-    fn lagrange(&self, value: f64, basis: &mut [f64]) {
-        let terms = basis.iter_mut().zip(&self.nodes).zip(&self.weights);
-        terms.for_each(|((term, node), weight)| *term = weight * self.half_width / (value - node));
-        let scale = 1.0 / basis.iter().sum::<f64>();
-        if scale.is_normal() {
-            basis.iter_mut().for_each(|term| *term *= scale);
-        } else {
-            // The value is on a node.
-            basis.iter_mut().for_each(|term| *term = f64::from(term.is_infinite()));
-        }
     }
 }

@@ -83,6 +83,18 @@ pub struct Swept {
 
 impl Sweep<'_> {
     pub fn reduce(&self, reducer: &dyn Reducer, context: &Context) -> Result<Swept> {
+        self.reduce_under(&[self.points.root()], 0.0, reducer, context)
+    }
+
+    /// The sums over the rows under `nodes` alone. `mass` is a lower bound on every query's weighted
+    /// similarity to all the rows.
+    pub fn reduce_under(
+        &self,
+        nodes: &[Node],
+        mass: f64,
+        reducer: &dyn Reducer,
+        context: &Context,
+    ) -> Result<Swept> {
         let groups = Groups {
             queries: self.queries,
             points: self.points,
@@ -90,7 +102,12 @@ impl Sweep<'_> {
             width: reducer.sum_count() + 1,
         };
         let start = || Walker::new(self, reducer, context);
-        let (sums, pairs) = groups.answer(context, start, Walker::answer, |walker| walker.pairs)?;
+        let (sums, pairs) = groups.answer(
+            context,
+            start,
+            |walker, group, out| walker.answer(group, nodes, mass, out),
+            |walker| walker.pairs,
+        )?;
         Ok(Swept { sums, pairs: pairs.iter().sum() })
     }
 }
@@ -131,10 +148,16 @@ impl<'a> Walker<'a> {
         }
     }
 
-    fn answer(&mut self, group: &Group, out: &mut [f64]) {
+    fn answer(&mut self, group: &Group, nodes: &[Node], mass: f64, out: &mut [f64]) {
         self.tiler.start(group);
         self.state.start(group);
-        self.visit(group, self.sweep.points.root(), group.everyone());
+        if mass > 0.0 {
+            let State { masses, shifts, sweep, .. } = &mut self.state;
+            for (own, shift) in masses.as_flattened_mut().iter_mut().zip(shifts.as_flattened()) {
+                *own = own.max(mass * (sweep.profile.rate() * shift).min(LARGEST_EXPONENT).exp());
+            }
+        }
+        nodes.iter().for_each(|&node| self.visit(group, node, group.everyone()));
         let count = self.state.sum_count;
         for ((sums, shift), out) in self
             .state

@@ -4,6 +4,7 @@ use super::terms::Terms;
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::engine::backend::weighted_sums;
+use crate::engine::far_field;
 use crate::engine::sweep::{Pairs, Reducer, Sweep, Swept};
 use crate::numeric::lanes::{Lane, Lanes, all, get, is_wide};
 use fearless_simd::{dispatch, prelude::*};
@@ -13,7 +14,7 @@ pub fn local_sums(sweep: &Sweep<'_>, terms: &Terms, context: &Context) -> Result
     if terms.degree == 0 {
         weighted_sums(sweep, context)
     } else {
-        sweep.reduce(&LocalSums { terms, factors: sweep.factors }, context)
+        far_field::reduce(sweep, &LocalSums { terms, factors: sweep.factors }, context)
     }
 }
 

@@ -333,8 +333,8 @@ impl Smoother {
         context: &Context,
     ) -> Result<()> {
         // A polynomial magnifies the errors in its sums, seldom by more than this.
-        let quick = self.tolerance / [1.0, 100.0, 1000.0][self.terms.degree];
-        for tolerance in [Some(quick), None].into_iter().skip(usize::from(quick < 1e-14)) {
+        let quick = self.tolerance / [1.0, 30.0, 150.0][self.terms.degree];
+        for tolerance in [Some(quick), None].into_iter().skip(usize::from(quick < 1e-13)) {
             self.by_sweep(points, queries, &waiting, tolerance, all, context)?;
             waiting.retain(|&query| all.outcomes[query] == Outcome::Uncertain);
         }
@@ -355,7 +355,7 @@ impl Smoother {
             if tolerance.is_some() { points.proxies(waiting.len(), context)? } else { None };
         let skipping = tolerance.unwrap_or(if self.tolerance > 0.0 { NEGLIGIBLE } else { 0.0 });
         // In parts, so that the sums take little memory.
-        for part in ranges(waiting.len(), ((1 << 20) / (self.terms.sum_count() + 1)).max(4096)) {
+        for part in ranges(waiting.len(), ((1 << 22) / (self.terms.sum_count() + 1)).max(4096)) {
             let chosen = queries.select_rows(&waiting[part.clone()]);
             let sweep = Sweep {
                 proxies,

@@ -174,7 +174,7 @@ fn check_fast_paths(
     context: &Context,
     seed: u64,
 ) {
-    let (rows, count) = [(6000, 1500), (12_000, 1500), (60_000, 3500)][cols - 1];
+    let (rows, count) = [(6000, 4500), (12_000, 8500), (60_000, 3500)][cols - 1];
     let (x, mut queries) = (shape.draw(rows, cols, seed), shape.draw(count, cols, seed + 1000));
     // Some go out into the tails, and into the gaps between rows.
     let nudges = normal_matrix(60, cols, seed);
