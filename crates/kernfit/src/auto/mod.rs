@@ -201,6 +201,7 @@ impl Finish<'_> {
                     Some(Provenance::at_sites(self.lineage.facts.clone(), sites)),
                 );
             }
+            let residuals = trend.hold_out(&residuals, 0..all.count());
             let (target, own_errors) =
                 self.search.errors(candidate.base, &tuning, &pick(&residuals, self.tuning));
             let optimism = self.search.optimism(candidate.detail.as_ref());

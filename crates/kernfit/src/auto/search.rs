@@ -209,19 +209,17 @@ impl<'a> Search<'a> {
         {
             let base = Base { trend: kind, log_target };
             let targets: Vec<f64> = all.y.iter().map(|&y| self.warp(base).apply(y)).collect();
-            let FittedTrend { trend, residuals: held_out } =
+            let FittedTrend { trend, stretches: own, .. } =
                 design.fit(&pick(&targets, &fitted), &scored, self.context);
-            let mut residuals = vec![f64::NAN; all.count()];
-            fitted.iter().zip(held_out).for_each(|(&i, residual)| residuals[i] = residual);
-            residuals
-                .iter_mut()
-                .enumerate()
-                .filter(|(_, residual)| residual.is_nan())
-                .for_each(|(i, residual)| *residual = targets[i] - trend.at(all.x.row(i)));
+            let residuals = (0..all.count()).map(|i| targets[i] - trend.at(all.x.row(i))).collect();
+            let mut stretches = vec![1.0; all.count()];
+            fitted.iter().zip(own).for_each(|(&i, stretch)| stretches[i] = stretch);
+            let trend = FittedTrend { trend, residuals, stretches };
             if kind != TrendKind::Mean || !log_target {
-                self.enter(base, None, &pick(&residuals, &self.numbers));
+                let residuals = pick(&trend.residuals, &self.numbers);
+                self.enter(base, None, &trend.hold_out(&residuals, self.numbers.iter().copied()));
             }
-            self.trends.push((base, FittedTrend { trend, residuals }));
+            self.trends.push((base, trend));
         }
         Ok(())
     }
@@ -339,6 +337,7 @@ impl<'a> Search<'a> {
         };
         let (estimate, _) = search.run(&problem.data, warm.as_ref(), context)?;
         let (_, residuals) = problem.solve(&estimate, self.budget.trial, self.seed, context)?;
+        let residuals = trend.hold_out(&residuals, self.numbers.iter().copied());
         Ok(Some(self.enter(base, Some(Detail { recipe, inputs, estimate }), &residuals)))
     }
 

@@ -99,11 +99,20 @@ impl Trend {
     }
 }
 
-/// A trend, and each row's residual when the trend is fitted without it.
+/// A trend, and what it leaves of each row's target.
 #[derive(Debug, Clone)]
 pub struct FittedTrend {
     pub trend: Trend,
     pub residuals: Vec<f64>,
+    /// How many times larger each residual would be if its row were held out: one over one less its leverage.
+    pub stretches: Vec<f64>,
+}
+
+impl FittedTrend {
+    /// Makes leave-one-out residuals of `residuals`, which were found with the rows `rows` in the trend.
+    pub fn hold_out(&self, residuals: &[f64], rows: impl Iterator<Item = usize>) -> Vec<f64> {
+        residuals.iter().zip(rows).map(|(residual, row)| residual * self.stretches[row]).collect()
+    }
 }
 
 /// The terms of some rows, in the coordinates in which ridge regression of any penalty is diagonal.
@@ -222,13 +231,13 @@ impl<'a> Design<'a> {
             Matrix::from_fn(rows.count(), shares.rows(), |i, k| self.scores[(i, k)].powi(2)).view(),
             shares.view(),
         );
-        let held_out = |c: usize, i: usize| {
-            (centred[(0, i)] - fitted[(i, c)])
-                / rows.weights[i].sqrt()
-                / (1.0 - rows.weights[i] / total - leverages[(i, c)]).max(1e-9)
+        let residual =
+            |c: usize, i: usize| (centred[(0, i)] - fitted[(i, c)]) / rows.weights[i].sqrt();
+        let stretch = |c: usize, i: usize| {
+            1.0 / (1.0 - rows.weights[i] / total - leverages[(i, c)]).max(1e-9)
         };
         let best = least(penalties.len(), |c| {
-            scored.iter().map(|&i| rows.weights[i] * held_out(c, i).powi(2)).sum()
+            scored.iter().map(|&i| rows.weights[i] * (residual(c, i) * stretch(c, i)).powi(2)).sum()
         });
 
         // Ridge's coefficients are the terms' products with its residuals, over the penalty.
@@ -238,16 +247,22 @@ impl<'a> Design<'a> {
         let coefficients = product_on_threads(context, pulls.view(), self.terms.view()).into_vec();
         let mut fitted = FittedTrend {
             trend: Trend { intercept, effects: self.effects.clone() },
-            residuals: (0..rows.count()).map(|i| held_out(best, i)).collect(),
+            residuals: (0..rows.count()).map(|i| residual(best, i)).collect(),
+            stretches: (0..rows.count()).map(|i| stretch(best, i)).collect(),
         };
         let mut first = 0;
         for (j, effect) in fitted.trend.effects.iter_mut().enumerate() {
             let own = first..first + effect.term_count();
             first = own.end;
             match effect {
-                Effect::Levels(effects) if own.is_empty() => {
-                    fit_levels(rows, j, scored, effects, &mut fitted.residuals)
-                }
+                Effect::Levels(effects) if own.is_empty() => fit_levels(
+                    rows,
+                    j,
+                    scored,
+                    effects,
+                    &mut fitted.residuals,
+                    &mut fitted.stretches,
+                ),
                 _ => effect.set(&coefficients[own.clone()], &self.term_means[own]),
             }
         }
@@ -255,9 +270,15 @@ impl<'a> Design<'a> {
     }
 }
 
-/// Gives each level of column `j` its mean residual, shrunk toward 0, and takes from each row's residual
-/// what the level's other rows say.
-fn fit_levels(rows: &Rows, j: usize, scored: &[usize], effects: &mut [f64], residuals: &mut [f64]) {
+/// Gives each level of column `j` its mean residual, shrunk toward 0, and takes that from its rows' residuals.
+fn fit_levels(
+    rows: &Rows,
+    j: usize,
+    scored: &[usize],
+    effects: &mut [f64],
+    residuals: &mut [f64],
+    stretches: &mut [f64],
+) {
     let level = |i: usize| rows.x[(i, j)] as usize;
     let mut sums = vec![(0.0, 0.0); effects.len() + 1];
     for (i, (weight, residual)) in rows.weights.iter().zip(&*residuals).enumerate() {
@@ -275,14 +296,15 @@ fn fit_levels(rows: &Rows, j: usize, scored: &[usize], effects: &mut [f64], resi
             .map(|&i| rows.weights[i] * held_out(penalty(c), i, residuals[i]).powi(2))
             .sum()
     }));
-    residuals
-        .iter_mut()
-        .enumerate()
-        .for_each(|(i, residual)| *residual = held_out(penalty, i, *residual));
     effects
         .iter_mut()
         .zip(&sums)
         .for_each(|(effect, (sum, weight))| *effect = sum / (weight + penalty));
+    for (i, (residual, stretch)) in residuals.iter_mut().zip(stretches).enumerate() {
+        let (sum, weight) = sums[level(i)];
+        *residual -= sum / (weight + penalty);
+        *stretch /= 1.0 - rows.weights[i] / (weight + penalty);
+    }
 }
 
 /// The last of `0..count` whose loss is least but for rounding.

@@ -193,3 +193,16 @@ fn a_choice_that_only_memorises_groups_gives_way() {
     .unwrap();
     assert_eq!(model.name(), "ridge");
 }
+
+#[test]
+fn a_noiseless_target_is_followed_closely() {
+    let (x, queries) =
+        (normal_matrix(200, 1, 17), Matrix::from_fn(50, 1, |i, _| i as f64 / 25.0 - 1.0));
+    let truth = |x: &Matrix| each_row(x, |row| row[0] + (3.0 * row[0]).sin());
+    assert_close(
+        &AutoRegressor::new().fit(&x, &truth(&x)).unwrap().predict(&queries).unwrap(),
+        &truth(&queries),
+        5e-4,
+        "noiseless",
+    );
+}

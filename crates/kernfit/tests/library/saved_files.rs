@@ -5,7 +5,7 @@
 
 use crate::contract::{Sample, for_every_model};
 use crate::support::assert_close;
-use kernfit::Model;
+use kernfit::{Context, Model, Parameters, Validation, catalogue};
 use serde_json::{Value, json};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -58,4 +58,31 @@ fn every_saved_file_opens_and_predicts_as_it_did() {
                 .all(|(name, value)| model.parameters()[name] == *value)
         );
     }
+}
+
+#[test]
+fn saved_intervals_are_as_they_were() {
+    let path = saved().join(CURRENT_VERSION).join("calibrated.kf");
+    let intervals =
+        |model: &Model| model.predict_interval(queries().features(), 0.9).unwrap().to_vec();
+    if !path.exists() && std::env::var_os("KERNFIT_SAVE_MISSING").is_some() {
+        let (entry, sample) = (catalogue::find("linear").unwrap(), Sample::new(600, 1));
+        let (estimator, data) =
+            (entry.estimator(Parameters::new()).unwrap(), sample.dataset(entry));
+        let model = kernfit::assess(
+            sample.fit(entry),
+            &*estimator,
+            &data,
+            &Validation::default(),
+            &Context::new(),
+        )
+        .unwrap();
+        let record = json!({"parameters": {}, "predictions": queries().predicted_by(&model), "intervals": intervals(&model)});
+        fs::write(path.with_extension("json"), format!("{record}\n")).unwrap();
+        model.save(&path).unwrap();
+    }
+    let record: Value =
+        serde_json::from_slice(&fs::read(path.with_extension("json")).unwrap()).unwrap();
+    let expected: Vec<f64> = serde_json::from_value(record["intervals"].clone()).unwrap();
+    assert_close(&intervals(&Model::load(&path).unwrap()), &expected, 1e-8, "intervals");
 }
