@@ -90,7 +90,10 @@ fn scores(
     let score = model.score(data, context)?;
     remarks.extend(score.notes.iter().map(Note::to_string));
     let mut rows = vec![row(format!("this {} model, as saved", model.name()), &score.metrics, "")];
-    let baselines = [("linear", "a linear model, on folds"), ("constant", "the mean, on folds")];
+    let baselines = [
+        ("linear", "a linear model, on shuffled folds"),
+        ("constant", "the mean, on shuffled folds"),
+    ];
     for (name, label) in baselines.into_iter().filter(|_| model.classes().is_none()) {
         let estimator = catalogue::find(name)?.estimator(Parameters::new())?;
         let validation = Validation { calibrate: false, ..Validation::default() };
@@ -110,7 +113,9 @@ fn scores(
     Ok(Page::new(format!("{name}, {}", counted(score.rows.used, "row")))
         .figures(&["Predicted by", "RMSE", "MAE", "R²", "Accuracy"], 1, rows)
         .paragraphs(["If the model was fitted on these rows, its figures here and the plots below flatter it. \
-             Judge it by its error on new rows."
+             Judge it by its error on new rows.".to_owned(),
+            "Every row counts alike here, whatever its weight in the fit, and the baselines ignore any \
+             groups or time order. If the fit had those, compare it only with the baseline in its summary."
             .to_owned()]))
 }
 

@@ -123,7 +123,7 @@ fn a_report_has_the_model_the_baselines_the_notes_and_the_plots() {
         &[
             "ridge model of body_mass_g",
             &rmse,
-            "the mean, on folds",
+            "the mean, on shuffled folds",
             "species[Gentoo]",
             "no target",
         ],

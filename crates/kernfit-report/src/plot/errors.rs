@@ -6,7 +6,7 @@ use crate::drawing::axis::{Axis, Ruling};
 use crate::drawing::paint::Paint;
 use crate::drawing::panel::Panel;
 use crate::drawing::picture::{Anchor, Key, Picture, Point, SMALL};
-use kernfit::text::grouped;
+use kernfit::text::{counted, grouped};
 use kernfit::{Capability, Error, Result};
 use statrs::distribution::{ContinuousCDF, Normal};
 
@@ -124,7 +124,15 @@ impl Plot<'_> {
         let name = self.target_name();
         let x = Axis::new(&format!("predicted {name}"), Ruling::Labels(labels().collect()), []);
         let y = Axis::new(&format!("actual {name}"), Ruling::Labels(labels().rev().collect()), []);
-        let mut picture = self.picture("Predicted against actual", counts.iter().sum());
+        let (target, rows) = (self.target()?, self.sample(self.most_predicted()));
+        let title = match rows.iter().filter(|&&row| target.values[row].is_nan()).count() {
+            0 => "Predicted against actual".to_owned(),
+            unknown => format!(
+                "Predicted against actual, without {} of no known class",
+                counted(unknown, "row")
+            ),
+        };
+        let mut picture = self.picture(&title, counts.iter().sum());
         let mut panel = Panel::new(&mut picture, x, y);
         for (cell, &count) in counts.iter().enumerate() {
             let (x, y) = ((cell % size) as f64, (size - 1 - cell / size) as f64);

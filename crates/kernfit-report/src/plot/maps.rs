@@ -18,7 +18,7 @@ impl Plot<'_> {
         let (x, y, target) = (self.feature(0)?, self.feature(1)?, self.target()?);
         let field =
             self.field(Quantity::Prediction, main_output(self.model), [&x, &y], (73, 49))?;
-        let rows = self.sample(SURFACE_DOTS);
+        let rows = drawable(self.sample(SURFACE_DOTS), [&x, &y, &target]);
         let title = format!("{} by {} and {}", target.name, x.name, y.name);
         let mut picture = self.picture(&title, rows.len());
         picture.legend(&[(
@@ -41,7 +41,8 @@ impl Plot<'_> {
 
     pub(super) fn regions(&self) -> Result<Picture> {
         let (x, y, target) = (self.feature(0)?, self.feature(1)?, self.target()?);
-        let (classes, rows) = (self.model.classes().unwrap_or_default(), self.sample(MOST_DOTS));
+        let classes = self.model.classes().unwrap_or_default();
+        let rows = drawable(self.sample(MOST_DOTS), [&x, &y, &target]);
         let title = format!("{} by {} and {}", target.name, x.name, y.name);
         // Columns of like spread get a square panel, on which a circle is round.
         let [across, up] = [x.axis(), y.axis()].map(|axis| axis.high - axis.low);
@@ -140,6 +141,12 @@ impl Plot<'_> {
 pub fn beside_bar(picture: &mut Picture, x: Axis, y: Axis) -> Panel<'_> {
     let body = picture.body();
     Panel::within(Rect { width: body.width - BAR_ROOM, ..body }, picture, x, y)
+}
+
+/// Those of `rows` that have a value, or a class that the model knows, in all of `variables`.
+fn drawable(mut rows: Vec<usize>, variables: [&Variable<'_>; 3]) -> Vec<usize> {
+    rows.retain(|&row| variables.iter().all(|variable| variable.values[row].is_finite()));
+    rows
 }
 
 fn pick(variable: &Variable<'_>, rows: &[usize]) -> Vec<f64> {

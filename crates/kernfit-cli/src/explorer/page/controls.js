@@ -110,6 +110,9 @@ export class Settings {
   set(name, value) {
     if (value === undefined) delete this.given[name];
     else this.given[name] = value;
+    // These two set the same thing, and a model takes only one.
+    if (name === "gamma") delete this.given.bandwidth;
+    if (name === "bandwidth") delete this.given.gamma;
     if (name === "kernel" && this.applies("coef0") !== undefined) {
       [...OF_KERNEL, "bandwidth"].forEach((other) => delete this.given[other]);
     }
