@@ -30,8 +30,10 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     match read_table(&Input::Path(file.path().to_owned()), &options, &context) {
         Ok(reading) => write_csv(&mut Vec::new(), &reading.table, true).unwrap(),
         Err(error) => {
-            assert!(!error.message().contains("changed while it was being read"));
-            assert!(!error.message().contains("two columns are named"));
+            // A message may quote a cell, and the fuzzer learns to put these very words in one.
+            let own_words = error.message().split('"').next().unwrap_or_default();
+            assert!(!own_words.contains("changed while it was being read"));
+            assert!(!own_words.contains("two columns are named"));
             assert!(!error.to_string().contains('\u{1b}'));
         }
     }
