@@ -34,8 +34,9 @@ pub struct Uncertainty<'a> {
     pub relative: f64,
     /// Each column's natural size, in bandwidths.
     pub sizes: &'a [f64],
-    /// If given, each difference in a term multiplies its error by this, rather than by its natural size.
-    pub growth: Option<f64>,
+    /// If given, each difference in a term multiplies its error by its column's entry, rather than by
+    /// its natural size.
+    pub growth: Option<&'a [f64]>,
 }
 
 /// Space to solve in, which afterwards holds the solution.
@@ -152,7 +153,7 @@ impl<'a> LocalFit<'a> {
         for (term, columns) in self.factors.iter().enumerate() {
             let size: f64 = columns.iter().flatten().map(|&column| sizes[column]).product();
             self.error_scales[term] =
-                columns.iter().flatten().map(|&column| growth.unwrap_or(sizes[column])).product();
+                columns.iter().flatten().map(|&column| growth.unwrap_or(sizes)[column]).product();
             let (earlier, row) = self.lower.split_at_mut(Terms::product_sum(term, 0));
             let (square, error) = (
                 sums[Terms::product_sum(term, term)] * scale,

@@ -10,6 +10,7 @@ pub mod gauss_grid;
 pub mod leave_one_out;
 pub mod local_fit;
 pub mod local_sums;
+pub mod multipole;
 pub mod smoother;
 pub mod terms;
 pub mod weighted_points;

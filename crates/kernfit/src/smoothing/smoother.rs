@@ -8,6 +8,7 @@ use super::gauss_grid::plan::{ERROR_GROWTH, MOST_COLUMNS, Plan};
 use super::gauss_grid::spread::GaussGrid;
 use super::local_fit::{LocalFit, Outcome, Uncertainty};
 use super::local_sums::local_sums;
+use super::multipole::{self, Batch, Multipole};
 use super::terms::Terms;
 use super::weighted_points::{Extent, WeightedPoints};
 use crate::base::context::{Context, ranges};
@@ -49,6 +50,7 @@ pub struct Smoother {
     extent: Extent,
     points: OnceLock<WeightedPoints>,
     grid: OnceLock<GaussGrid>,
+    multipole: OnceLock<Option<Multipole>>,
 }
 
 /// A row and an outcome for each query.
@@ -99,6 +101,7 @@ impl Smoother {
             extent,
             points: OnceLock::new(),
             grid: OnceLock::new(),
+            multipole: OnceLock::new(),
         }
     }
 
@@ -117,6 +120,7 @@ impl Smoother {
         if let Some(grid) = grid {
             self.by_rows_nearby(grid, queries, &mut all, context)?;
         }
+        self.by_multipole(queries, &mut all, context)?;
         let waiting = all.with_outcome(Outcome::Uncertain);
         if !waiting.is_empty() {
             self.by_sweeps(self.points(context)?, queries, waiting, &mut all, context)?;
@@ -268,7 +272,13 @@ impl Smoother {
         let mut gatherer = Gatherer::new(grid, &self.terms);
         for (i, row) in (0..out.outcomes.len()).zip(rows) {
             if let Some(relative) = gatherer.gather(simd, queries, row) {
-                out.solve(i, |j| queries.get(row, j), &gatherer.sums, relative, Some(ERROR_GROWTH));
+                out.solve(
+                    i,
+                    |j| queries.get(row, j),
+                    &gatherer.sums,
+                    relative,
+                    Some(&[ERROR_GROWTH; MOST_COLUMNS]),
+                );
             }
         }
     }
@@ -323,6 +333,70 @@ impl Smoother {
         }
     }
 
+    /// Answers the uncertain queries, if they are many and the columns few, with finer sums for those left.
+    fn by_multipole(
+        &self,
+        queries: MatrixView<'_>,
+        all: &mut Smoothed,
+        context: &Context,
+    ) -> Result<()> {
+        /// Rounding leaves no room for a finer tolerance.
+        const FINEST: f64 = 2e-13;
+        let mut waiting = all.with_outcome(Outcome::Uncertain);
+        if self.factors.len() > multipole::MOST_COLUMNS
+            || self.tolerance < FINEST
+            || self.samples.rows().min(waiting.len()) < 256
+        {
+            return Ok(());
+        }
+        let Self { samples, extent, factors, profile, terms, .. } = self;
+        let build = || Multipole::new(samples, extent, factors, *profile, terms, context);
+        let Some(multipole) = get_or_build(&self.multipole, build)? else { return Ok(()) };
+        let most = (waiting.len() / 64).max(256);
+        // A polynomial magnifies the errors in its sums: a little for most queries, and far more in a tail.
+let usual = self.tolerance / f64::from(1 << self.terms.degree);
+for tolerance in [usual, usual / 100.0, 0.0].map(|tolerance| tolerance.max(FINEST)) {
+let batch = Batch::new(multipole, queries, waiting.into_iter(), tolerance, context)?;
+            let parts = context.map_items(batch.cells(most)?, |cell| {
+                let rows = batch.rows(&cell);
+                let mut part = self.blank(rows.len(), all.report);
+                let mut task =
+                    self.task(all.report, part.values.as_mut_slice(), &mut part.outcomes);
+                batch.answer(cell, &mut |i, sums, error| {
+                    task.solve(
+                        i,
+                        |j| queries.get(rows[i] as usize, j),
+                        sums,
+                        error,
+                        Some(&multipole.error_growth),
+                    )
+                })?;
+                Ok((rows, part))
+            })?;
+            for (rows, part) in parts {
+                all.fill(rows.iter().map(|&row| row as usize), &part);
+            }
+            waiting = all.with_outcome(Outcome::Uncertain);
+            }
+Ok(())
+    }
+
+    /// The error in the sums that will do for most queries. A polynomial magnifies it, seldom by more than this.
+    fn quick_tolerance(&self) -> f64 {
+        self.tolerance / [1.0, 30.0, 150.0][self.terms.degree]
+    }
+
+    fn task<'a>(
+        &'a self,
+        report: Report,
+        values: &'a mut [f64],
+        outcomes: &'a mut [Outcome],
+    ) -> Task<'a> {
+        let (fit, sizes) =
+            (LocalFit::new(&self.terms, self.tolerance), vec![0.0; self.factors.len()]);
+        Task { smoother: self, report, fit, sizes, values, outcomes }
+    }
+
     /// Answers the `waiting` queries from approximate sums where those will do, and the rest exactly.
     fn by_sweeps(
         &self,
@@ -332,8 +406,7 @@ impl Smoother {
         all: &mut Smoothed,
         context: &Context,
     ) -> Result<()> {
-        // A polynomial magnifies the errors in its sums, seldom by more than this.
-        let quick = self.tolerance / [1.0, 30.0, 150.0][self.terms.degree];
+        let quick = self.quick_tolerance();
         for tolerance in [Some(quick), None].into_iter().skip(usize::from(quick < 1e-13)) {
             self.by_sweep(points, queries, &waiting, tolerance, all, context)?;
             waiting.retain(|&query| all.outcomes[query] == Outcome::Uncertain);
@@ -403,9 +476,7 @@ impl Smoother {
             .enumerate()
             .collect();
         context.map_items(tasks, |(task, (values, outcomes))| {
-            let (fit, sizes) =
-                (LocalFit::new(&self.terms, self.tolerance), vec![0.0; self.factors.len()]);
-            work(task * size, Task { smoother: self, report, fit, sizes, values, outcomes });
+            work(task * size, self.task(report, values, outcomes));
             Ok(())
         })?;
         Ok(all)
@@ -430,7 +501,7 @@ impl Task<'_> {
         query: impl Fn(usize) -> f64,
         sums: &[f64],
         relative: f64,
-        growth: Option<f64>,
+        growth: Option<&[f64]>,
     ) {
         let Smoother { extent, factors, terms, .. } = self.smoother;
         if terms.degree > 0 {

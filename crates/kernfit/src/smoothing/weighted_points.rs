@@ -44,13 +44,16 @@ impl Extent {
     /// Writes the share of the total weight that `weight` is, then that times each [`scaled`](Self::scaled) target.
     #[inline]
     pub fn values(&self, weight: f64, targets: &[f64], out: &mut [f64]) {
-        let share = weight * self.weight_scale;
-        out[0] = share;
-        out[1..]
-            .iter_mut()
-            .zip(targets)
+        out.iter_mut()
             .enumerate()
-            .for_each(|(output, (out, &target))| *out = share * self.scaled(output, target));
+            .for_each(|(channel, out)| *out = self.value(weight, targets, channel));
+    }
+
+    /// One of the [`values`](Self::values).
+    #[inline]
+    pub fn value(&self, weight: f64, targets: &[f64], channel: usize) -> f64 {
+        let share = weight * self.weight_scale;
+        channel.checked_sub(1).map_or(share, |output| share * self.scaled(output, targets[output]))
     }
 
     /// `target` about its mean, in units of its range.
