@@ -354,9 +354,9 @@ impl Smoother {
         let Some(multipole) = get_or_build(&self.multipole, build)? else { return Ok(()) };
         let most = (waiting.len() / 64).max(256);
         // A polynomial magnifies the errors in its sums: a little for most queries, and far more in a tail.
-let usual = self.tolerance / f64::from(1 << self.terms.degree);
-for tolerance in [usual, usual / 100.0, 0.0].map(|tolerance| tolerance.max(FINEST)) {
-let batch = Batch::new(multipole, queries, waiting.into_iter(), tolerance, context)?;
+        let usual = self.tolerance / f64::from(1 << self.terms.degree);
+        for tolerance in [usual, usual / 100.0, 0.0].map(|tolerance| tolerance.max(FINEST)) {
+            let batch = Batch::new(multipole, queries, waiting.into_iter(), tolerance, context)?;
             let parts = context.map_items(batch.cells(most)?, |cell| {
                 let rows = batch.rows(&cell);
                 let mut part = self.blank(rows.len(), all.report);
@@ -377,8 +377,8 @@ let batch = Batch::new(multipole, queries, waiting.into_iter(), tolerance, conte
                 all.fill(rows.iter().map(|&row| row as usize), &part);
             }
             waiting = all.with_outcome(Outcome::Uncertain);
-            }
-Ok(())
+        }
+        Ok(())
     }
 
     /// The error in the sums that will do for most queries. A polynomial magnifies it, seldom by more than this.

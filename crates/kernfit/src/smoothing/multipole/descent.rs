@@ -148,7 +148,7 @@ impl Costs {
             Profile::Epanechnikov | Profile::Uniform => monomials.most(),
 
             Profile::Tricube => 8,
-_ => [14, 18, 15][monomials.cols - 1],
+            _ => [14, 18, 15][monomials.cols - 1],
         };
         Self {
             pair: monomials.cols + similarity + sums.count(),
@@ -224,9 +224,9 @@ impl<'a> Walker<'a> {
             {
                 (cell.error, cell.far_mass) = (cell.error + error, cell.far_mass + bounds.least);
             } else if self.halving_pays(&cell, node) {
-                                cell.undecided.extend(node.children.clone());
+                cell.undecided.extend(node.children.clone());
             } else {
-                                cell.near.push(index);
+                cell.near.push(index);
             }
         }
         // A cell with nodes to judge has a field of its own.
@@ -311,7 +311,7 @@ impl<'a> Walker<'a> {
         if degree > node.degree || costs.translation[degree] > pairing {
             return None;
         }
-                        self.transfers.waiting.push(Transfer { node: index, translation, degree, signs });
+        self.transfers.waiting.push(Transfer { node: index, translation, degree, signs });
         Some(error * node.weight)
     }
 

@@ -177,7 +177,7 @@ impl<'a> Leaf<'a> {
     #[inline(never)]
     fn pair_queued(&mut self, level: Level, queries: &[Lane; 3]) {
         let (cols, count) = (self.problem.monomials.cols, std::mem::take(&mut self.queued));
-                // Copies of the first row, with no weight, fill the last bunch.
+        // Copies of the first row, with no weight, fill the last bunch.
         for (j, queue) in self.queue.iter_mut().enumerate() {
             let padding = if j < cols { queue[0] } else { 0.0 };
             queue[count..][..BUNCH].fill(padding);

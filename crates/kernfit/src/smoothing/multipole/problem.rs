@@ -75,7 +75,7 @@ impl Multipole {
         let most = match profile {
             Profile::Uniform => 2 * terms.degree,
             Profile::Epanechnikov => 2 * terms.degree + 2,
-Profile::Tricube => 16,
+            Profile::Tricube => 16,
             _ => MOST_DEGREE[cols - 1],
         };
         let monomials = Monomials::new(cols, most);

@@ -104,7 +104,7 @@ impl Multipole {
                 *error = error.max(bound * emphasis);
             }
         }
-                let exponents = &self.monomials.exponents;
+        let exponents = &self.monomials.exponents;
         Translation {
             series: Matrix::from_fn(sums, exponents.len(), |sum, m| {
                 coefficients[(sum, position(exponents[m], side))]

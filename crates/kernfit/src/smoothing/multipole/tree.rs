@@ -29,7 +29,7 @@ pub struct Node {
     pub children: Range<u32>,
     /// The degree up to which it can give moments.
     pub degree: usize,
-    
+
     moments: OnceLock<Box<[f64]>>,
 }
 
@@ -37,8 +37,8 @@ pub struct Node {
 pub struct Tree {
     /// By level, from the root.
     pub nodes: Vec<Node>,
-/// The first nodes, whose moments fit in the room set aside for them.
-kept: usize,
+    /// The first nodes, whose moments fit in the room set aside for them.
+    kept: usize,
     /// The coordinates of each distinct position, and then its rows' summed [`Extent::values`].
     pub columns: Vec<Vec<f64>>,
     cols: usize,
@@ -141,8 +141,14 @@ impl Tree {
             };
         }
         let mut room = (2 * self.columns[0].len()).max(1 << 20) as i64;
-self.kept = nodes.iter().take_while(|node| { room -= (channels * monomials.count(node.degree)) as i64; room > 0 }).count();
-self.nodes = nodes;
+        self.kept = nodes
+            .iter()
+            .take_while(|node| {
+                room -= (channels * monomials.count(node.degree)) as i64;
+                room > 0
+            })
+            .count();
+        self.nodes = nodes;
     }
 
     #[inline(always)]
@@ -151,13 +157,19 @@ self.nodes = nodes;
     }
 
     /// The [moments](Self::moments) of node `index`, if the tree has room to keep them.
-#[inline]
-pub fn kept_moments(&self, index: u32, lattice: &Lattice, monomials: &Monomials, level: Level) -> Option<&[f64]> {
-let node = self.nodes[..self.kept].get(index as usize)?;
-Some(node.moments.get_or_init(|| self.moments(node, lattice, monomials, level)))
-}
+    #[inline]
+    pub fn kept_moments(
+        &self,
+        index: u32,
+        lattice: &Lattice,
+        monomials: &Monomials,
+        level: Level,
+    ) -> Option<&[f64]> {
+        let node = self.nodes[..self.kept].get(index as usize)?;
+        Some(node.moments.get_or_init(|| self.moments(node, lattice, monomials, level)))
+    }
 
-/// For each column of values v and each monomial sᵇ up to the node's degree, Σ v sᵇ / b!, where s is
+    /// For each column of values v and each monomial sᵇ up to the node's degree, Σ v sᵇ / b!, where s is
     /// a row's place about the box's centre, in widths.
     pub fn moments(
         &self,
