@@ -267,6 +267,8 @@ impl<'a> Walker<'a> {
             true => f64::INFINITY,
             false => 0.0,
         };
+        let has_kink =
+            !matches!(profile, Profile::Gaussian | Profile::Epanechnikov | Profile::Uniform);
         self.bounds.clear();
         let mut mass = cell.far_mass;
         for &index in cell.undecided.iter().chain(&cell.near) {
@@ -274,7 +276,11 @@ impl<'a> Walker<'a> {
             let [nearest, farthest] = lattice.distances(&node.cube, &cell.cube.centre, radii);
             let (most, least) =
                 (node.weight * envelope.above(nearest), node.weight * envelope.below(farthest));
-            self.bounds.push(Bounds { most, least, is_smooth: farthest < smooth_within });
+            self.bounds.push(Bounds {
+                most,
+                least,
+                is_smooth: farthest < smooth_within && (nearest > 0.0 || !has_kink),
+            });
             mass += least;
         }
         mass

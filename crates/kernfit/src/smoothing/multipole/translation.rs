@@ -153,9 +153,9 @@ fn error_by_degree(coefficients: &[f64], side: usize, cols: usize) -> Vec<f64> {
             last += coefficient.abs();
         }
     }
-    // The coefficients that were not computed are judged by the last that were. Even at a kink, where
-    // they fall as slowly as any here, they add up to less than this.
-    let mut errors = vec![16.0 * last; by_degree.len()];
+    // Where a kernel is smooth, its coefficients more than halve from each to the next. The last that
+    // were computed therefore bound the rest, and what those alias.
+    let mut errors = vec![2.0 * last; by_degree.len()];
     for kept in (0..by_degree.len() - 1).rev() {
         errors[kept] = errors[kept + 1] + by_degree[kept + 1];
     }
