@@ -3,6 +3,7 @@
 //! Each command has a file in `commands`. None names a model: flags and help come from the
 //! declarations in [`kernfit::catalogue`].
 
+mod batches;
 mod commands;
 mod console;
 mod explorer;

@@ -3,7 +3,7 @@
 use crate::session::{Session, check_output};
 use crate::spelling::split_names;
 use clap::{Args, ValueHint};
-use kernfit::text::{counted, quoted_list};
+use kernfit::text::quoted_list;
 use kernfit::{Column, Error, Model, Note, NoteKind, Result, Table};
 use kernfit_io::{Input, ReadOptions, Reading, TableReader};
 use std::path::PathBuf;
@@ -99,11 +99,11 @@ impl Queries {
         let inputs = || self.data.iter().chain([&self.model]).map(AsRef::as_ref);
         file.iter().try_for_each(|path| check_output(path, inputs()))?;
         let rows = self.open(model, options, split_names(&output.keep), session)?;
-        let mut notes = MergedNotes::default();
+        let mut notes = Vec::new();
         let mut stream = |write: &mut dyn FnMut(&Table<'_>) -> Result<()>| {
             rows.scan(&mut |batch| {
                 let (columns, remarks) = answer(&batch.table)?;
-                notes.extend(batch.notes.into_iter().chain(remarks));
+                notes = Note::merged(notes.drain(..).chain(batch.notes).chain(remarks));
                 write(
                     &Table::from_columns(batch.verbatim.into_columns().into_iter().chain(columns))
                         .map_err(|error| error.within("`keep`"))?,
@@ -123,7 +123,7 @@ impl Queries {
                 stream(&mut |batch| session.console.csv(batch, std::mem::take(&mut header)))?;
             }
         }
-        session.console.notes(&notes.into_notes());
+        session.console.notes(&notes);
         Ok(())
     }
 }
@@ -166,36 +166,4 @@ fn typed_row(text: &str, model: &Model, options: &ReadOptions) -> Result<Reading
         notes: unused.chain(reading.notes).collect(),
         habits: reading.habits,
     })
-}
-
-/// Notes from many batches, each made once. Those that begin with a count of rows are added up.
-#[derive(Default)]
-pub struct MergedNotes(Vec<(Note, Option<usize>)>);
-
-impl MergedNotes {
-    pub fn extend(&mut self, notes: impl IntoIterator<Item = Note>) {
-        for note in notes {
-            let (rest, rows) = split_count(&note.message)
-                .map_or((&*note.message, None), |(rows, rest)| (rest, Some(rows)));
-            let remark = Note::new(note.kind, rest);
-            match self.0.iter_mut().find(|(known, _)| *known == remark) {
-                Some((_, total)) => *total = total.zip(rows).map(|(total, rows)| total + rows),
-                None => self.0.push((remark, rows)),
-            }
-        }
-    }
-
-    pub fn into_notes(self) -> Vec<Note> {
-        let whole = |(note, rows): (Note, Option<usize>)| match rows {
-            Some(rows) => Note::new(note.kind, format!("{} {note}", counted(rows, "row"))),
-            None => note,
-        };
-        self.0.into_iter().map(whole).collect()
-    }
-}
-
-fn split_count(message: &str) -> Option<(usize, &str)> {
-    let (count, rest) = message.split_once(' ')?;
-    let rest = rest.strip_prefix("rows ").or_else(|| rest.strip_prefix("row "))?;
-    Some((count.replace(',', "").parse().ok()?, rest))
 }

@@ -1,5 +1,6 @@
 //! A table to learn from, and the part that each of its columns plays.
 
+use crate::batches::Batches;
 use crate::session::Session;
 use crate::spelling::{split_names, typed};
 use clap::{Args, ValueHint};
@@ -7,16 +8,16 @@ use kernfit::text::match_key;
 use kernfit::{
     ColumnKind, Dataset, Declaration, Error, Parameters, Result, Split, Table, Task, Validation,
 };
-use kernfit_io::{Input, ReadOptions, Reading};
+use kernfit_io::{Input, ReadOptions, TableReader};
 use serde_json::Value;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(Debug, Args)]
 #[command(about = None, long_about = None)]
 pub struct TrainingData {
-    /// The table to learn from, or - for standard input
-    #[arg(value_name = "DATA", value_hint = ValueHint::FilePath)]
-    pub path: PathBuf,
+    /// The table to learn from, or - for standard input. Several files with the same columns are one table
+    #[arg(value_name = "DATA", value_hint = ValueHint::FilePath, required = true)]
+    paths: Vec<PathBuf>,
     /// The column to predict; repeat the flag for several
     #[arg(short, long, value_name = "COL")]
     target: Vec<String>,
@@ -64,19 +65,23 @@ impl TrainingData {
             (Task::Regression | Task::Classification, true) => Err(Error::parameter(
                 "name the column to predict with `target`",
             )
-            .with_help(format!("`kernfit inspect {}` lists the columns", self.path.display()))),
+            .with_help(format!("`kernfit inspect {}` lists the columns", self.paths[0].display()))),
             _ => Ok(()),
         }
     }
 
-    /// Reads the columns that have a part to play.
-    pub fn read(
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.paths.iter().map(AsRef::as_ref)
+    }
+
+    /// Opens the columns that have a part to play.
+    pub fn open(
         &self,
         options: &ReadOptions,
         task: Task,
         parameters: &Parameters,
         session: &Session,
-    ) -> Result<Reading> {
+    ) -> Result<TableReader> {
         let mut options =
             ReadOptions { first_row: 1, kinds: self.kinds(task, parameters), ..options.clone() };
         let roles =
@@ -88,7 +93,23 @@ impl TrainingData {
         options.ignore = split_names(&self.ignore);
         options.ignore.retain(|name| !roles().any(|role| match_key(role) == match_key(name)));
         session.context.stage("reading the table");
-        kernfit_io::read_table(&Input::from_argument(&self.path), &options, &session.context)
+        let inputs: Vec<Input> = self.paths().map(Input::from_argument).collect();
+        TableReader::open_all(&inputs, &options, &session.context)
+    }
+
+    /// `error`, which arose in all the rows of `reader` together; or, if it points at one of those, the
+    /// error for that row in its own file, as `check` finds it batch by batch.
+    pub fn placed(
+        &self,
+        error: Error,
+        reader: &TableReader,
+        check: impl Fn(&Batches<'_>) -> Result<()>,
+    ) -> Error {
+        let names_a_row = error.message().contains(&format!(" of {}", reader.name()));
+        if self.paths.len() == 1 || !names_a_row {
+            return error;
+        }
+        reader.with_scans(|scan| check(&Batches::new(self, scan))).err().unwrap_or(error)
     }
 
     fn kinds(&self, task: Task, parameters: &Parameters) -> Vec<(String, ColumnKind)> {
@@ -141,18 +162,21 @@ impl TrainingData {
         Ok(named)
     }
 
-    /// How to measure the error on new rows, unless that is to be skipped.
-    pub fn validation<'a>(&self, table: &'a Table<'_>) -> Result<Option<Validation<'a>>> {
-        let split = match (&self.group, &self.time) {
+    pub fn split<'a>(&self, table: &'a Table<'_>) -> Result<Split<'a>> {
+        Ok(match (&self.group, &self.time) {
             (Some(name), _) => Split::Groups(table.column(table.position(name)?)),
             (_, Some(name)) => Split::Time(table.column(table.position(name)?)),
             _ => Split::Shuffled,
-        };
-        Ok((self.folds > 0).then(|| Validation {
+        })
+    }
+
+    /// How to measure the error on new rows, unless that is to be skipped.
+    pub fn validation<'a>(&self, split: Split<'a>) -> Option<Validation<'a>> {
+        (self.folds > 0).then(|| Validation {
             folds: self.folds,
             split,
             calibrate: !self.no_calibrate,
             ..Validation::default()
-        }))
+        })
     }
 }

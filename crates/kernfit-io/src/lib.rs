@@ -17,24 +17,29 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `input`, `options`, `limits` | What is asked for, and what is refused |
+//! | `input`, `options`, `habits`, `limits` | What is asked for, and what is refused |
 //! | `bytes` | Files, pipes, gzip and encodings, as bytes that can be read again |
 //! | `cells` | What one cell can mean |
 //! | `formats` | Where the table is in a text file, a workbook or a Parquet file |
 //! | `columns` | What each column holds, decided from counts of its cells |
+//! | `file`, `planned` | A table's files, and the plans by which they give the same columns |
 //! | `reader`, `write` | The public API |
 
 mod bytes;
 mod cells;
 mod columns;
+mod file;
 mod formats;
+mod habits;
 mod input;
 mod limits;
 mod options;
+mod planned;
 mod reader;
 mod write;
 
+pub use habits::Habits;
 pub use input::Input;
-pub use options::{DateOrder, Decimal, Habits, ReadOptions};
-pub use reader::{Reading, TableReader, read_pairs, read_table, read_text_columns};
+pub use options::{BarePercent, DateOrder, Decimal, ReadOptions};
+pub use reader::{Reading, TableReader, Visitor, read_pairs, read_table, read_text_columns};
 pub use write::{TableWriter, write_batches, write_csv, write_table};

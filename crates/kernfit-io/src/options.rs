@@ -1,11 +1,11 @@
 //! What a user or a caller can say about a file. Whatever is left unsaid is worked out from the file.
 
-use kernfit::{ColumnKind, Model};
+use crate::Habits;
+use kernfit::ColumnKind;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 /// The mark between a number's whole part and its fraction.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
 #[serde(rename_all = "snake_case")]
 pub enum Decimal {
@@ -20,7 +20,7 @@ pub enum Decimal {
 }
 
 /// The order of the parts of a date written in digits.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
 #[serde(rename_all = "snake_case")]
 pub enum DateOrder {
@@ -32,25 +32,15 @@ pub enum DateOrder {
     Ymd,
 }
 
-/// How a file was written, as far as that bears on reading later ones for a model fitted to it.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Habits {
-    /// What the user declared missing.
-    pub(crate) na: Vec<String>,
-    /// The decimal marks of its columns: none, one or both.
-    pub(crate) decimals: Vec<Decimal>,
-    pub(crate) has_semicolons: bool,
-}
-
-impl Habits {
-    /// `model`, which now remembers these.
-    pub fn attach_to(&self, model: Model) -> Model {
-        match serde_json::to_value(self) {
-            Ok(Value::Object(options)) => model.with_reading_options(options),
-            _ => model,
-        }
-    }
+/// How a percentage is written where it has no sign.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
+#[serde(rename_all = "snake_case")]
+pub enum BarePercent {
+    /// 0.05 is 5%
+    Fraction,
+    /// 5 is 5%
+    Whole,
 }
 
 /// How to read a table.
@@ -71,6 +61,9 @@ pub struct ReadOptions {
     /// The order of day, month and year, where the file leaves it in doubt
     #[cfg_attr(feature = "clap", arg(long, value_name = "ORDER"))]
     pub date_order: Option<DateOrder>,
+    /// What a number with no % sign means, in a column that has the sign in another file
+    #[cfg_attr(feature = "clap", arg(long, value_name = "FORM"))]
+    pub bare_percent: Option<BarePercent>,
     /// The text encoding, such as windows-1252 or shift_jis
     #[cfg_attr(feature = "clap", arg(long, value_name = "NAME"))]
     pub encoding: Option<String>,
@@ -94,7 +87,7 @@ pub struct ReadOptions {
     /// file's order and under the file's names. An unknown name is an error.
     #[cfg_attr(feature = "clap", arg(skip))]
     pub only: Option<Vec<String>>,
-    /// Columns to leave out. An unknown name is an error.
+    /// Columns to leave out. A name that no file has is an error.
     #[cfg_attr(feature = "clap", arg(skip))]
     pub ignore: Vec<String>,
     /// What columns must hold. A category keeps its cells as spelled; among numbers or dates any
@@ -119,15 +112,6 @@ pub struct ReadOptions {
 }
 
 impl ReadOptions {
-    /// These options, for rows that `model` is to answer. Its levels tell which labels are missing,
-    /// and its training file's habits apply.
-    #[must_use]
-    pub fn for_model(mut self, model: &Model) -> Self {
-        self.habits = Habits::deserialize(model.reading_options()).unwrap_or_default();
-        self.na.extend(self.habits.na.iter().cloned());
-        Self { keep_labels: true, ..self }
-    }
-
     /// Every name by which these options refer to a column.
     pub(crate) fn column_names(&self) -> impl Iterator<Item = &str> {
         let listed = self.only.iter().flatten().chain(&self.ignore).chain(&self.verbatim);

@@ -4,13 +4,14 @@
 //! a later cell is unlike it, the whole file is surveyed and planned again. So a clean file pays for
 //! one pass, and an odd cell has the same effect in the last row as in the first.
 
-use crate::bytes::{self, Search, Store};
 use crate::cells::Cell;
-use crate::columns::{Converted, Gathered, Plan, Selection, survey};
-use crate::formats::{Extent, Pass, Sheet};
+use crate::columns::{Counted, Gathered, Plan, Pool, Selection, survey};
+use crate::file::{File, Sample};
+use crate::formats::{Extent, Sheet};
+use crate::planned::{Planned, convert};
 use crate::{Habits, Input, ReadOptions};
-use kernfit::{Categories, Context, Error, ErrorKind, Note, Origin, Progress, Result, Table};
-use std::ops::ControlFlow;
+use kernfit::{Categories, Context, Error, Note, Origin, Progress, Result, Table};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 /// Rows of a table, and what there is to say about how they were read.
@@ -71,25 +72,40 @@ fn read_cells<'a>(
     Table::from_columns(names.iter().map(|name| (name.clone(), Vec::<f64>::new().into())))?;
     let origin = Origin { file: None, first_row: options.first_row };
     let sheet = Sheet::of_cells(names, rows, cell, origin);
-    let planned = Planned::from_survey(Arc::new(sheet), options, context)?;
-    planned.read(context)?.ok_or_else(|| planned.sheet.changed())
+    let selection = Selection::new(&sheet, options)?;
+    selection.unknown.iter().try_for_each(|(_, error)| Err(error.clone()))?;
+    let tallies = survey(&sheet, &selection.na, Extent::All, context)?.tallies;
+    let counted = Counted { selection: &selection, tallies: &tallies, has_semicolons: false };
+    let plan = Plan::new(counted, &Pool::default(), options)
+        .map_err(|complaint| complaint.into_error(&sheet, &selection, context))?;
+    let mut gathered = Gathered::new(&plan, &selection);
+    let notes = convert(&sheet, &selection, &plan, context, &mut |blocks, rows, _| {
+        gathered.push(blocks, rows, rows, context)
+    })?;
+    let notes = notes.ok_or_else(|| sheet.changed())?;
+    let [table, verbatim] = gathered.into_tables(&plan, &selection, &sheet.origin, 0)?;
+    Ok(Reading { table, verbatim, notes, habits: plan.habits(&plan.names(&selection)) })
 }
 
-/// An open table that can be read any number of times.
+/// An open table, in one file or in several, that can be read any number of times.
 pub struct TableReader {
-    raw: Store,
+    files: Vec<(File, Option<Sample>)>,
     options: ReadOptions,
     context: Context,
-    first: Planned,
-    /// The plan from the whole file, once the first has proved too narrow.
+    /// The plans from the samples, if those gave firm ones.
+    provisional: Option<Planned>,
+    /// The plans from all the rows, once they are needed.
     settled: OnceLock<Planned>,
 }
 
 impl std::fmt::Debug for TableReader {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("TableReader").field("file", &self.raw.name).finish_non_exhaustive()
+        f.debug_struct("TableReader").field("name", &self.name()).finish_non_exhaustive()
     }
 }
+
+/// Takes the batches of a table.
+pub type Visitor<'a> = &'a mut dyn FnMut(Reading) -> Result<()>;
 
 /// Waves would each fill the progress bar, and so say nothing of the whole.
 struct Unreported;
@@ -102,237 +118,120 @@ impl Progress for Unreported {
 impl TableReader {
     /// Opens `input` and finds its columns.
     pub fn open(input: &Input, options: &ReadOptions, context: &Context) -> Result<Self> {
+        Self::open_all(std::slice::from_ref(input), options, context)
+    }
+
+    /// Opens `inputs` as one table. Their columns are matched by name and hold what they would in one
+    /// file, but each file may have a format and conventions of its own.
+    pub fn open_all(inputs: &[Input], options: &ReadOptions, context: &Context) -> Result<Self> {
+        if inputs.is_empty() {
+            return Err(Error::parameter("there is no file to read"));
+        }
         let context = context.clone().progress(Arc::new(Unreported));
-        let mut raw = Store::open(input, &context)?;
-        if raw.read(0..2)? == b"\x1f\x8b" {
-            raw = bytes::gunzip(&raw, &context)?;
+        let open = |input| File::open(input, inputs.len() == 1, options, &context);
+        let files = inputs.iter().map(open).collect::<Result<Vec<_>>>()?;
+        for (name, error) in &files[0].0.selection.unknown {
+            let lacks = |file: &File| file.selection.unknown.iter().any(|(other, _)| other == name);
+            if files.iter().all(|(file, _)| lacks(file)) {
+                return Err(error.clone());
+            }
         }
-        let sheet = Arc::new(Sheet::open(&raw, options, Search::Start, &context)?);
-        let first = match Planned::from_sample(&sheet, options, &context)? {
-            Some(planned) => planned,
-            None => Planned::settled(&raw, sheet, options, &context)?,
-        };
-        Ok(Self { raw, options: options.clone(), context, first, settled: OnceLock::new() })
+        let provisional = Planned::from_samples(&files, options);
+        Ok(Self { files, options: options.clone(), context, provisional, settled: OnceLock::new() })
     }
 
-    /// The names of all the table's columns, whether or not they were asked for.
-    pub fn column_names(&self) -> &[String] {
-        &self.first.plan.column_names
+    /// What messages call the table: its file, or "the 3 files".
+    pub fn name(&self) -> String {
+        match &self.files[..] {
+            [(file, _)] => file.name(),
+            files => format!("the {} files", kernfit::text::grouped(files.len())),
+        }
     }
 
-    /// Reads all the rows into memory.
+    /// The names of all the first file's columns, whether or not they were asked for.
+    pub fn column_names(&self) -> Result<&[String]> {
+        Ok(&self.planned()?.lead().1.column_names)
+    }
+
+    /// About how many rows there are, judging by the first few of each file.
+    pub fn expected_rows(&self) -> usize {
+        self.files.iter().flat_map(|(_, sample)| sample).map(|sample| sample.rows).sum()
+    }
+
+    /// About how much memory [`read`](Self::read) would take.
+    pub fn expected_bytes(&self) -> f64 {
+        8.0 * self.expected_rows() as f64 * self.files[0].0.selection.wanted.len() as f64
+    }
+
+    /// Reads all the rows into memory. The rows of several files are numbered straight through.
     pub fn read(&self) -> Result<Reading> {
-        match self.settled.get().unwrap_or(&self.first).read(&self.context)? {
+        // The first rows may mislead, and labels take less; but a survey of what cannot fit is a waste.
+        if self.expected_bytes() > 1e9
+            && self.expected_bytes() > 2.0 * self.context.memory_budget() as f64
+        {
+            self.context
+                .check_memory(self.expected_bytes(), &format!("reading {}", self.name()))?;
+        }
+        let origin = Origin { file: Some(self.name().into()), first_row: self.options.first_row };
+        let read = |planned: &Planned| {
+            planned.read((self.expected_rows(), &origin), &self.options, &self.context)
+        };
+        match read(self.planned()?)? {
             Some(reading) => Ok(reading),
-            None => self.settle()?.read(&self.context)?.ok_or_else(|| self.first.sheet.changed()),
+            None => Ok(read(self.settle()?)?.expect("settled plans hold or fail")),
         }
     }
 
-    /// Shows `visit` the rows in order, in one or more batches with the same kinds of column.
-    pub fn scan(&self, visit: &mut dyn FnMut(Reading) -> Result<()>) -> Result<()> {
-        let (planned, mut shown) = (self.settled.get().unwrap_or(&self.first), 0);
-        if planned.scan(&mut shown, &self.context, visit)? {
-            return Ok(());
+    /// Shows `visit` the rows in order, in one or more batches with the same columns. If a late row could
+    /// change what the early ones mean, all are surveyed first; [`ReadOptions::kinds`] mostly saves that.
+    pub fn scan(&self, visit: Visitor<'_>) -> Result<()> {
+        if !self.planned()?.is_binding {
+            self.settle()?;
+        }
+        self.scan_unless_overturned(visit).map(drop)
+    }
+
+    /// Runs `work`, which may scan the table any number of times and must pass on the scans' errors. Unlike
+    /// [`scan`](Self::scan), this surveys nothing beforehand: in the rare case that a late row changes what
+    /// the early ones mean, `work` is stopped and begun again.
+    pub fn with_scans<T>(
+        &self,
+        work: impl Fn(&(dyn Fn(Visitor<'_>) -> Result<()> + Sync)) -> Result<T>,
+    ) -> Result<T> {
+        let is_overturned = AtomicBool::new(false);
+        let scan = |visit: Visitor<'_>| {
+            if self.scan_unless_overturned(visit)? {
+                return Ok(());
+            }
+            is_overturned.store(true, Relaxed);
+            Err(Error::data(format!("{} must be read again from its start", self.name())))
+        };
+        let outcome = work(&scan);
+        if is_overturned.load(Relaxed) { work(&scan) } else { outcome }
+    }
+
+    /// False if it stopped because the rows shown so far prove to mean something else.
+    fn scan_unless_overturned(&self, visit: Visitor<'_>) -> Result<bool> {
+        let (planned, mut shown) = (self.planned()?, 0);
+        if planned.scan(&mut shown, &self.options, &self.context, visit)? {
+            return Ok(true);
         }
         let settled = self.settle()?;
-        if let Some(j) = planned.plan.disagreement(&settled.plan).filter(|_| shown > 0) {
-            let (name, file) = (&settled.selection.names[j], &self.raw.name);
-            return Err(Error::data(format!(
-                "column {name:?} is written one way early in {file}, and another way later"
-            ))
-            .with_help(format!(
-                "say how to read it, with `categorical={name:?}`, `decimal` or `date_order`"
-            )));
+        if shown > 0 && !planned.is_binding && planned.disagrees_with(settled) {
+            return Ok(false);
         }
-        settled
-            .scan(&mut shown, &self.context, visit)?
-            .then_some(())
-            .ok_or_else(|| settled.sheet.changed())
+        settled.scan(&mut shown, &self.options, &self.context, visit)
+    }
+
+    fn planned(&self) -> Result<&Planned> {
+        self.settled.get().or(self.provisional.as_ref()).map_or_else(|| self.settle(), Ok)
     }
 
     fn settle(&self) -> Result<&Planned> {
         if let Some(settled) = self.settled.get() {
             return Ok(settled);
         }
-        let settled =
-            Planned::settled(&self.raw, self.first.sheet.clone(), &self.options, &self.context)?;
+        let settled = Planned::settled(&self.files, &self.options, &self.context)?;
         Ok(self.settled.get_or_init(|| settled))
     }
-}
-
-/// A table and the plan for reading it.
-struct Planned {
-    sheet: Arc<Sheet>,
-    selection: Selection,
-    plan: Plan,
-}
-
-/// Converted blocks, their number of rows, and the share of the table that has been read.
-type Receiver<'a> = &'a mut dyn FnMut(Vec<Converted>, usize, f64) -> Result<()>;
-
-impl Planned {
-    /// A provisional plan, if a sample gives a firm one.
-    fn from_sample(
-        sheet: &Arc<Sheet>,
-        options: &ReadOptions,
-        context: &Context,
-    ) -> Result<Option<Self>> {
-        if sheet.is_small() {
-            return Ok(None);
-        }
-        let selection = Selection::new(sheet, options)?;
-        let firm_plan = |tallies: &[_]| {
-            Plan::new(tallies, sheet, &selection, options)
-                .ok()
-                .filter(|plan| plan.is_firm(&selection))
-        };
-        let sampled = || {
-            let mut tallies = survey(sheet, &selection.na, Extent::Head, context).ok()?;
-            let head = firm_plan(&tallies)?;
-            // Stripes may be cut inside quotes, so they can veto a plan but not make one.
-            let stripes = survey(sheet, &selection.na, Extent::Stripes, context).ok()?;
-            tallies.iter_mut().zip(&stripes).for_each(|(tally, more)| tally.merge(more));
-            firm_plan(&tallies).filter(|plan| head.disagreement(plan).is_none())
-        };
-        let plan = sampled().map(|plan| Plan { is_provisional: true, ..plan });
-        Ok(plan.map(|plan| Self { sheet: sheet.clone(), selection, plan }))
-    }
-
-    /// The plan from all of `raw`, whose start gave `sheet`.
-    fn settled(
-        raw: &Store,
-        mut sheet: Arc<Sheet>,
-        options: &ReadOptions,
-        context: &Context,
-    ) -> Result<Self> {
-        if sheet.assumes_utf8 {
-            sheet = Arc::new(Sheet::open(raw, options, Search::WholeFile, context)?);
-        }
-        Self::from_survey(sheet, options, context)
-    }
-
-    fn from_survey(sheet: Arc<Sheet>, options: &ReadOptions, context: &Context) -> Result<Self> {
-        let selection = Selection::new(&sheet, options)?;
-        let tallies = survey(&sheet, &selection.na, Extent::All, context)?;
-        match Plan::new(&tallies, &sheet, &selection, options) {
-            Ok(plan) => Ok(Self { sheet, selection, plan }),
-            Err(complaint) => Err(complaint.into_error(&sheet, &selection, context)),
-        }
-    }
-
-    /// All the rows, or `None` if the plan does not hold.
-    fn read(&self, context: &Context) -> Result<Option<Reading>> {
-        let mut gathered = Gathered::new(&self.plan, &self.selection);
-        let work = format!("reading {}", self.sheet.origin.describe());
-        let notes = self.convert(context, &mut |blocks, rows, share| {
-            let expected = ((gathered.rows + rows) as f64 / share) as usize;
-            context.check_memory(gathered.bytes_at(expected, &self.plan), &work)?;
-            // Room to spare at first saves moving the columns later, and costs nothing untouched.
-            let capacity = if gathered.rows == 0 && share < 1.0 {
-                expected + expected / 16
-            } else {
-                gathered.rows + rows
-            };
-            gathered.push(blocks, rows, capacity, context)
-        })?;
-        notes.map(|notes| self.reading(gathered, 0, 0, notes)).transpose()
-    }
-
-    /// Shows `visit` the rows after the first `shown`, counting them; false if the plan does not hold.
-    fn scan(
-        &self,
-        shown: &mut usize,
-        context: &Context,
-        visit: &mut dyn FnMut(Reading) -> Result<()>,
-    ) -> Result<bool> {
-        let fresh = || Gathered::new(&self.plan, &self.selection);
-        let (mut gathered, mut passed) = (fresh(), 0);
-        let notes = self.convert(context, &mut |blocks, rows, share| {
-            gathered.push(blocks, rows, rows, context)?;
-            // The last batch waits for the notes.
-            if share < 1.0 {
-                let (batch, start) = (std::mem::replace(&mut gathered, fresh()), passed);
-                passed += rows;
-                if passed > *shown {
-                    visit(self.reading(batch, start, *shown - start, Vec::new())?)?;
-                    *shown = passed;
-                }
-            }
-            Ok(())
-        })?;
-        let Some(notes) = notes else { return Ok(false) };
-        let skipped = (*shown - passed).min(gathered.rows);
-        visit(self.reading(gathered, passed, skipped, notes)?).map(|()| true)
-    }
-
-    /// Hands every wave to `receive`, and gives the notes; or stops where the plan does not hold.
-    fn convert(&self, context: &Context, receive: Receiver) -> Result<Option<Vec<Note>>> {
-        let Self { sheet, selection, plan } = self;
-        let mut columns: Vec<usize> = plan
-            .rules
-            .iter()
-            .map(|rule| rule.column)
-            .chain(selection.verbatim.iter().copied())
-            .collect();
-        columns.sort_unstable();
-        columns.dedup();
-        if !sheet.is_small() {
-            keep_freed_memory();
-        }
-        let (mut holds, mut received) = (true, Ok(()));
-        let row_notes = sheet.run(Pass {
-            extent: Extent::All,
-            columns: &columns,
-            context,
-            work: &|block| plan.convert(block, selection),
-            take: &mut |wave| {
-                let rows = wave.blocks.iter().map(|block| block.0).sum();
-                match wave.blocks.into_iter().map(|block| block.1).collect() {
-                    Some(blocks) => received = receive(blocks, rows, wave.share),
-                    None => holds = false,
-                }
-                Ok(if holds && received.is_ok() {
-                    ControlFlow::Continue(())
-                } else {
-                    ControlFlow::Break(())
-                })
-            },
-        });
-        received?;
-        match row_notes {
-            // The fault may lie in the encoding that the first rows suggested.
-            Err(error) if error.kind() == ErrorKind::Data && plan.is_provisional => Ok(None),
-            row_notes => {
-                let notes = [
-                    sheet.notes.clone(),
-                    selection.notes.clone(),
-                    row_notes?,
-                    plan.notes(selection),
-                ];
-                Ok(holds.then(|| notes.concat()))
-            }
-        }
-    }
-
-    /// The rows of `gathered`, which begin at row `start` of the table, less the first `skipped`.
-    fn reading(
-        &self,
-        gathered: Gathered,
-        start: usize,
-        skipped: usize,
-        notes: Vec<Note>,
-    ) -> Result<Reading> {
-        let first_row = self.sheet.origin.first_row + start + skipped;
-        let origin = Origin { first_row, ..self.sheet.origin.clone() };
-        let [table, verbatim] =
-            gathered.into_tables(&self.plan, &self.selection, &origin, skipped)?;
-        Ok(Reading { table, verbatim, notes, habits: self.plan.habits.clone() })
-    }
-}
-
-/// glibc returns each wave's buffers to the system, and faulting them in again takes a third of a
-/// pass. It stops once a block larger than they are has been freed: see `M_MMAP_THRESHOLD` in
-/// mallopt(3). The block is never touched, so it costs no memory.
-fn keep_freed_memory() {
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(24 << 20)));
 }

@@ -45,6 +45,7 @@ mod auto;
 pub mod catalogue;
 mod compare;
 mod model_file;
+mod review;
 mod summary;
 mod toolkit;
 
@@ -83,6 +84,7 @@ pub use prepare::levels::is_free_text;
 pub use prepare::options::{Missing, WeightType};
 pub use prepare::scaling::Scale;
 pub use prepare::sieve::RowCounts;
+pub use review::{BatchVisitor, review, streams};
 pub use summary::Summary;
 pub use toolkit::{FeatureMap, KernelCheck, KernelFormula};
 

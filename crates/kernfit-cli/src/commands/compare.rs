@@ -1,6 +1,7 @@
 //! `kernfit compare`
 
-use super::fit::model_names;
+use super::fit::{model_names, read_whole};
+use crate::batches::Batches;
 use crate::flags::ParameterFlags;
 use crate::session::{Session, check_output};
 use crate::training::TrainingData;
@@ -35,24 +36,31 @@ impl Compare {
             declarations.partition(|model| self.models.iter().any(|name| name == model.name));
         let parameters = self.parameters.parse_among(&[&named[..], &others].concat())?;
         self.data.check(catalogue::find("constant")?.declaration())?;
-        self.output.iter().try_for_each(|path| check_output(path, [&*self.data.path]))?;
+        self.output.iter().try_for_each(|path| check_output(path, self.data.paths()))?;
 
         // Classes that are numbers keep their spelling if they are read as text.
         let classify =
             !named.is_empty() && named.iter().all(|model| model.task == Task::Classification);
         let task = if classify { Task::Classification } else { Task::Regression };
-        let reading = self.data.read(&self.reading, task, &parameters, session)?;
-        let validation = self.data.validation(&reading.table)?.ok_or_else(|| {
-            Error::parameter("`folds` cannot be 0 when comparing").with_help("give 2 or more")
-        })?;
+        let reader = self.data.open(&self.reading, task, &parameters, session)?;
+        let reading = read_whole(&reader)?;
+        let validation =
+            self.data.validation(self.data.split(&reading.table)?).ok_or_else(|| {
+                Error::parameter("`folds` cannot be 0 when comparing").with_help("give 2 or more")
+            })?;
         let contest = Contest {
             models: self.models.clone(),
             parameters,
             validation,
             fit_best: self.output.is_some(),
         };
+        let check = |batches: &Batches<'_>| {
+            let baseline = catalogue::find("constant")?.estimator(Default::default())?;
+            batches.fit(&*baseline, &session.context).map(drop)
+        };
         let mut comparison =
-            kernfit::compare(&self.data.dataset(&reading.table)?, &contest, &session.context)?;
+            kernfit::compare(&self.data.dataset(&reading.table)?, &contest, &session.context)
+                .map_err(|error| self.data.placed(error, &reader, check))?;
         comparison.notes.splice(..0, reading.notes.clone());
 
         // Saved before anything is printed, since a closed pipe ends the command.

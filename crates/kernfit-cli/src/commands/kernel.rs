@@ -58,6 +58,15 @@ impl Numbers {
         let numbers: Result<_, _> = text.split(',').map(|number| number.trim().parse()).collect();
         numbers.map(Self).map_err(|_| "give numbers with commas between them, such as 2,1")
     }
+
+    /// The numbers as a table of one row, which messages say is in `argument`.
+    fn row(&self, argument: &str) -> Result<Table<'_>> {
+        let names = (1..=self.0.len()).map(|j| format!("x{j}")).collect();
+        let origin = kernfit::Origin { file: Some(argument.into()), first_row: 1 };
+        Table::from(MatrixView::from_column(&self.0).transposed())
+            .with_origin(origin)
+            .with_names(names)
+    }
 }
 
 #[derive(Debug, Args)]
@@ -119,7 +128,11 @@ impl KernelCommand {
     pub fn run(&self, session: &Session) -> Result<()> {
         match &self.action {
             Action::Eval { x, y, formula } => {
-                let value = formula.or(Kernel::Gaussian).evaluate(&x.0, &y.0)?;
+                let value = formula.or(Kernel::Gaussian).gram(
+                    x.row("X")?,
+                    y.row("Y")?,
+                    &session.context,
+                )?[(0, 0)];
                 if formula.json {
                     return session.console.json(&json!({"value": value}));
                 }
@@ -141,10 +154,7 @@ impl KernelCommand {
 fn features(data: &Path, formula: &Formula, columns: &Columns, session: &Session) -> Result<()> {
     let typed = data.to_str().filter(|_| !data.exists()).and_then(|text| Numbers::parse(text).ok());
     let table = match &typed {
-        Some(Numbers(row)) => {
-            let names = (1..=row.len()).map(|j| format!("x{j}")).collect();
-            Table::from(MatrixView::from_column(row).transposed()).with_names(names)?
-        }
+        Some(numbers) => numbers.row("DATA")?,
         None => columns.read(data, session)?,
     };
     let FeatureMap { terms, coefficients, values, .. } =

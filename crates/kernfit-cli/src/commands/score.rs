@@ -1,6 +1,6 @@
 //! `kernfit score`
 
-use crate::queries::{MergedNotes, options_for};
+use crate::queries::options_for;
 use crate::session::Session;
 use clap::{Args, ValueHint};
 use kernfit::{ColumnKind, Dataset, Model, Note, Result, Source};
@@ -36,9 +36,8 @@ impl Score {
         let source = self.open(&model, session)?;
         session.context.stage("scoring");
         let score = model.score(&source, &session.context)?;
-        let mut notes = MergedNotes::default();
-        notes.extend(source.notes.into_inner().into_iter().flatten().chain(score.notes.clone()));
-        let notes = notes.into_notes();
+        let reading = source.notes.into_inner().unwrap_or_default();
+        let notes = [reading, score.notes.clone()].concat();
         if self.json {
             let mut report = json!(score.metrics);
             report["rows"] = score.rows.used.into();

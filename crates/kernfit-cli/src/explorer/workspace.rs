@@ -146,7 +146,7 @@ impl Workspace {
             let plain = Model::clone(&*self.fit(recipe, false, context)?);
             kernfit::assess(plain, &*estimator, &data, &Validation::default(), context)?
         } else {
-            estimator.fit_with(&data, context)?
+            sheet.reading.habits.attach_to(estimator.fit_with(&data, context)?)
         });
         self.remember(recipe, assessed, &model);
         Ok(model)

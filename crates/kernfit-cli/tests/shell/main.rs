@@ -8,4 +8,5 @@ mod kernel;
 mod pictures;
 mod reading;
 mod safety;
+mod streaming;
 mod support;

@@ -52,6 +52,43 @@ fn the_training_files_decimal_mark_settles_only_a_doubt() {
 }
 
 #[test]
+fn a_model_remembers_its_columns_units() {
+    let (folder, _) = fitted("w,y\n1%,10\n2%,20\n3%,30\n", "");
+    assert_eq!(predicted(&folder, "W\n5%\n0\n"), [50.0, 0.0]);
+    folder.write("q.csv", "W\n0\n0.05\n");
+    assert_has(
+        &folder.run("predict m.kf q.csv", 1).1,
+        &["is in \"%\" in the training", "row 2 of"],
+    );
+    let at = |rest: &str| {
+        let answer = folder.output(&format!("predict m.kf --at {rest}"));
+        answer.lines().nth(1).unwrap().parse::<f64>().unwrap().round()
+    };
+    assert_eq!([at("w=0.05 --bare-percent fraction"), at("w=5 --bare-percent whole")], [50.0; 2]);
+
+    folder.write("t.csv", "w,y\n0.01,10\n0.02,20\n0.03,30\n");
+    folder.output("fit t.csv -t y -m linear -o m.kf");
+    assert_has(&folder.run("predict m.kf --at w=5%", 1).1, &["has no unit in the training file"]);
+    assert_eq!(at("w=5% --bare-percent fraction"), 50.0);
+
+    let (folder, _) = fitted("w,y\n1 kg,10\n2 kg,20\n3 kg,30\n", "");
+    assert_eq!(predicted(&folder, "w\n4\n"), [40.0]);
+    assert_has(&folder.run("predict m.kf --at w=4+lb", 1).1, &["is in \"kg\"", "\"4 lb\""]);
+}
+
+#[test]
+fn a_model_remembers_the_order_of_its_dates() {
+    let (folder, _) = fitted("w,y\n13/04/2020,13\n14/04/2020,14\n15/04/2020,15\n", "");
+    assert_eq!(predicted(&folder, "w\n03/04/2020\n"), [3.0]);
+    assert_has(&folder.run("predict m.kf q.csv", 0).1, &["day first", "as in the training file"]);
+    assert_eq!(predicted(&folder, "w\n04/03/2020\n04/20/2020\n"), [3.0, 20.0]);
+    assert_eq!(predicted(&folder, "w,v\n04/03/2020,04/20/2020\n"), [3.0]);
+
+    let (folder, _) = fitted("w,y\n20/04/13,13\n20/04/14,14\n20/04/15,15\n", "--date-order ymd");
+    assert_eq!(predicted(&folder, "w\n20/04/03\n"), [3.0]);
+}
+
+#[test]
 fn a_label_means_the_same_whatever_the_other_rows_hold() {
     let text = "region,w,y\nNA,1,101\nNA,2,102\nEU,1,1\nEU,3,3\n,1,51\n,2,52\n";
     let (folder, _) = fitted(text, "");

@@ -36,6 +36,20 @@ impl Units {
         self.0 >> CURRENCIES == 0
     }
 
+    /// What the whole is in this unit, if it is one of shares.
+    pub fn whole(self) -> Option<f64> {
+        match self.spelling()? {
+            "%" => Some(100.0),
+            "‰" => Some(1000.0),
+            _ => None,
+        }
+    }
+
+    /// One of these, if there is any.
+    pub fn first(self) -> Self {
+        Self(self.0 & self.0.wrapping_neg())
+    }
+
     pub fn spelling(self) -> Option<&'static str> {
         SIGNS.get(self.0.trailing_zeros() as usize).copied()
     }

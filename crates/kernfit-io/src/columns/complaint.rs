@@ -14,6 +14,11 @@ pub enum Problem {
     /// Some cells cannot be read by the convention that suits the others.
     BadCells(Convention),
     MixedUnits,
+    /// The column has another unit, or none, in the training file or in one that is read with this.
+    OtherUnit {
+        unit: Units,
+        in_training: bool,
+    },
     /// Some cells have two likely values, and nothing settles which.
     Doubt(ColumnKind),
 }
@@ -34,6 +39,9 @@ impl Complaint {
         let error = match self.problem {
             Problem::BadCells(convention) => search.bad_cells(convention, &self.tally),
             Problem::MixedUnits => search.mixed_units(),
+            Problem::OtherUnit { unit, in_training } => {
+                search.other_unit(self.tally.units, unit, in_training)
+            }
             Problem::Doubt(kind) => search.doubt(kind),
         };
         error.unwrap_or_else(|failure| failure)
@@ -108,6 +116,22 @@ impl Search<'_> {
         Ok(Error::data(format!("column {name:?} mixes units: {first}, but {other}")).with_help(
             format!("write it in one unit; if it holds labels, pass `categorical={name:?}`"),
         ))
+    }
+
+    fn other_unit(&self, own: Units, unit: Units, in_training: bool) -> Result<Error> {
+        let found = self.find_value(&|readings| {
+            readings.unit != Units::NONE || own == Units::NONE && readings.is_bare()
+        })?;
+        let place = if in_training { "the training file" } else { "another of the files" };
+        let there =
+            unit.spelling().map_or("has no unit".to_owned(), |sign| format!("is in {sign:?}"));
+        let help = if own == Units::NONE || unit == Units::NONE {
+            "write it alike, or pass `bare_percent=fraction` if 0.05 means 5%, or `bare_percent=whole` if 5 does"
+        } else {
+            "convert it to that unit"
+        };
+        let (name, found) = (self.name(), self.describe(&found));
+        Ok(Error::data(format!("column {name:?} {there} in {place}, but {found}")).with_help(help))
     }
 
     fn doubt(&self, kind: ColumnKind) -> Result<Error> {

@@ -104,6 +104,9 @@ impl ValueReader<'_> {
                 .filter(|value| na.contains(value))
                 .for_each(|value| *value = f64::NAN);
         }
+        if let Some([times, over]) = self.rule.rescale {
+            values.iter_mut().for_each(|value| *value = *value * times / over);
+        }
         Some(values)
     }
 

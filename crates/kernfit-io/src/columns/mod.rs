@@ -3,12 +3,15 @@
 
 mod complaint;
 mod convert;
+mod judge;
 mod notes;
 mod plan;
+mod pool;
 mod selection;
 mod tally;
 
 pub use convert::{Converted, Gathered};
 pub use plan::Plan;
+pub use pool::{Counted, Pool};
 pub use selection::Selection;
-pub use tally::{Tally, survey};
+pub use tally::{Survey, Tally, survey};

@@ -29,7 +29,7 @@ impl Plan {
 
     fn label_remarks(&self, rule: &Rule, is_stated: bool) -> Vec<Remark> {
         let (tally, mut remarks) = (&rule.tally, Vec::new());
-        if !is_stated && 4 * tally.numbers.max(tally.dates) >= tally.filled {
+        if !is_stated && 4 * tally.numbers.max(tally.dates) >= tally.filled.max(1) {
             remarks.push((
                 "found text among the numbers or dates in".to_owned(),
                 ", so all are read as labels",
@@ -55,10 +55,10 @@ fn value_remarks(rule: &Rule, convention: Convention) -> Vec<Remark> {
         _ if is_borrowed => ", as the other columns suggest; `decimal` overrules this",
         _ => "",
     };
-    let date_advice = if is_borrowed {
-        ", as the other columns suggest; `date_order` overrules this"
-    } else {
-        ""
+    let date_advice = match basis {
+        Basis::EarlierFile => ", as in the training file; `date_order` overrules this",
+        _ if is_borrowed => ", as the other columns suggest; `date_order` overrules this",
+        _ => "",
     };
     let is_ordered = has(Marks::ORDERED) && *basis != Basis::Option;
     let is = |other| convention == other;

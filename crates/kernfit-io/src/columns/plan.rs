@@ -1,12 +1,13 @@
 //! Deciding, from the tallies, what each column holds and how it is written.
 
-use super::complaint::{Complaint, Problem};
-use super::{Selection, Tally};
-use crate::cells::{Convention, Marks, MissingWords};
-use crate::formats::Sheet;
+use super::complaint::Complaint;
+use super::judge::{Judge, proven};
+use super::{Counted, Pool, Selection, Tally};
+use crate::cells::{Convention, Marks, MissingWords, Units};
 use crate::{DateOrder, Decimal, Habits, ReadOptions};
 use kernfit::ColumnKind;
 use kernfit::text::match_key;
+use rustc_hash::FxHashMap;
 
 /// More distinct values than this are measurements or free text rather than codes.
 const VARIED: u32 = 16;
@@ -32,6 +33,9 @@ pub struct Rule {
     pub basis: Basis,
     /// The cells that the rule was made from.
     pub tally: Tally,
+    /// The unit that its numbers are given in, and what they are multiplied and divided by for that.
+    pub unit: Units,
+    pub rescale: Option<[f64; 2]>,
 }
 
 impl Rule {
@@ -39,6 +43,20 @@ impl Rule {
     pub fn awaits_evidence(&self) -> bool {
         matches!(self.basis, Basis::Nothing | Basis::EarlierFile)
             || self.basis == Basis::OtherColumns && self.convention != Some(Convention::Point)
+    }
+
+    /// Whether the cells so far, if they leave any doubt, rule out every other convention.
+    fn is_beyond_doubt(&self) -> bool {
+        let Some(own) = self.convention else { return true };
+        let rivals = if own.is_date() { Convention::DATES } else { Convention::NUMBERS };
+        let is_open = match own.is_date() {
+            true => self.tally.marks.contains(Marks::ORDERED) && self.basis != Basis::Option,
+            false => self.tally.doubtful > 0,
+        };
+        !is_open
+            || rivals
+                .iter()
+                .all(|&rival| rival == own || self.tally.accepted(rival) < self.tally.filled)
     }
 
     pub fn kind(&self) -> ColumnKind {
@@ -57,7 +75,9 @@ pub struct Plan {
     /// The words that this file uses for missing numbers, and so for missing labels too.
     /// `None` if labels are kept as spelled.
     pub missing_labels: Option<MissingWords>,
-    pub habits: Habits,
+    /// What the user declared missing.
+    pub na: Vec<String>,
+    pub has_semicolons: bool,
     /// Made from a sample: a cell unlike those sampled calls for a new plan.
     pub is_provisional: bool,
     /// The names of the file's columns, less those that are no part of the table.
@@ -65,35 +85,39 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The plan for a table whose cells, all of them, came to `tallies`.
-    pub fn new(
-        tallies: &[Tally],
-        sheet: &Sheet,
-        selection: &Selection,
-        options: &ReadOptions,
-    ) -> Result<Self, Complaint> {
-        let natural: Vec<ColumnKind> = tallies
+    /// The plan for `file`, which is read together with the others in `pool`.
+    pub fn new(file: Counted<'_>, pool: &Pool, options: &ReadOptions) -> Result<Self, Complaint> {
+        let Counted { selection, tallies, has_semicolons } = file;
+        let pooled = pool.tallies_for(file);
+        let natural: Vec<ColumnKind> = pooled
             .iter()
             .zip(&selection.names)
             .map(|(tally, name)| natural_kind(tally, name))
             .collect();
-        let of_kind = |kind| {
-            tallies
-                .iter()
-                .zip(&natural)
-                .filter(move |(_, found)| **found == kind)
-                .map(|(tally, _)| tally)
+        let evidence = |kind, family, may_borrow: bool| {
+            let of_kind = || (0..tallies.len()).filter(|&j| natural[j] == kind);
+            let own = proven(of_kind().map(|j| &tallies[j]), family);
+            if !own.is_empty() || !may_borrow {
+                return own;
+            }
+            // Files that differ among themselves settle nothing.
+            let is_of_one_mind =
+                |tally: &Tally| family.iter().any(|&way| tally.accepted(way) == tally.filled);
+            let agree = of_kind().all(|j| is_of_one_mind(&pooled[j]));
+            proven(of_kind().filter(|_| agree).map(|j| &pooled[j]), family)
         };
         let judge = Judge {
             options,
-            has_semicolons: sheet.has_semicolons(),
-            numbers: proven(of_kind(ColumnKind::Number), Convention::NUMBERS),
-            dates: proven(of_kind(ColumnKind::Date), Convention::DATES),
+            selection,
+            has_semicolons,
+            numbers: evidence(ColumnKind::Number, Convention::NUMBERS, pool.is_uniform),
+            dates: evidence(ColumnKind::Date, Convention::DATES, true),
         };
-        let is_padding = |j: usize| selection.unnamed[j] && tallies[j].filled == 0;
-        let rule =
-            |&j: &usize| judge.rule(j, selection.kinds[j].unwrap_or(natural[j]), &tallies[j]);
-        let measured = tallies
+        let is_padding = |j: usize| selection.unnamed[j] && pooled[j].filled == 0;
+        let rule = |&j: &usize| {
+            judge.rule(j, selection.kinds[j].unwrap_or(natural[j]), &tallies[j], pooled[j].units)
+        };
+        let measured = pooled
             .iter()
             .zip(&natural)
             .filter(|(tally, kind)| **kind != ColumnKind::Category && tally.filled > 0);
@@ -102,14 +126,67 @@ impl Plan {
         let listed =
             (usize::from(selection.skips_first)..tallies.len()).filter(|&j| !is_padding(j));
         let wanted = selection.wanted.iter().filter(|&&j| !is_padding(j));
-        let rules: Vec<Rule> = wanted.map(rule).collect::<Result<_, _>>()?;
         Ok(Self {
-            habits: judge.habits(&rules),
-            rules,
+            rules: wanted.map(rule).collect::<Result<_, _>>()?,
             missing_labels: (!options.keep_labels).then(|| used_words.written_by_programs()),
+            na: options.na.clone(),
+            has_semicolons,
             is_provisional: false,
             column_names: listed.map(|j| selection.names[j].clone()).collect(),
         })
+    }
+
+    /// The name of each rule's column.
+    pub fn names<'a>(&self, selection: &'a Selection) -> Vec<&'a String> {
+        self.rules.iter().map(|rule| &selection.names[rule.column]).collect()
+    }
+
+    /// Puts the rules in the order of those of `lead`. Fails with the name of a column that only one of
+    /// the two has, and whether it is this one.
+    pub fn order_like(
+        &mut self,
+        selection: &Selection,
+        (lead, its_selection): (&Self, &Selection),
+    ) -> Result<(), (String, bool)> {
+        let (keys, its_keys) = (selection.keys(), its_selection.keys());
+        let mut rules: FxHashMap<&String, Rule> =
+            self.rules.iter().map(|rule| (&keys[rule.column], *rule)).collect();
+        let matching = |its: &Rule| {
+            let lacking = || (its_selection.names[its.column].clone(), false);
+            rules.remove(&its_keys[its.column]).ok_or_else(lacking)
+        };
+        self.rules = lead.rules.iter().map(matching).collect::<Result<_, _>>()?;
+        let extra = rules.values().map(|rule| rule.column).min();
+        extra.map_or(Ok(()), |column| Err((selection.names[column].clone(), true)))
+    }
+
+    /// How the file is written, with `names` for the rules' columns.
+    pub fn habits(&self, names: &[&String]) -> Habits {
+        let is_used = |mark: &Decimal| {
+            self.rules.iter().any(|rule| {
+                rule.convention == Some((*mark).into())
+                    && (rule.basis != Basis::Nothing || rule.tally.doubtful > 0)
+            })
+        };
+        let named = || self.rules.iter().zip(names);
+        let numbers =
+            named().filter(|(rule, _)| rule.kind() == ColumnKind::Number && rule.tally.numbers > 0);
+        let order = |(rule, name): (&Rule, &&String)| {
+            let orders = [DateOrder::Dmy, DateOrder::Mdy, DateOrder::Ymd];
+            let order = orders.into_iter().find(|&order| rule.convention == Some(order.into()))?;
+            rule.tally.marks.contains(Marks::ORDERED).then(|| (name.to_string(), order))
+        };
+        Habits {
+            na: self.na.clone(),
+            decimals: [Decimal::Point, Decimal::Comma].into_iter().filter(is_used).collect(),
+            has_semicolons: self.has_semicolons,
+            units: numbers
+                .map(|(rule, name)| {
+                    (name.to_string(), rule.unit.spelling().unwrap_or("").to_owned())
+                })
+                .collect(),
+            date_orders: named().filter_map(order).collect(),
+        }
     }
 
     /// Whether, made from a sample, this plan leaves the other rows little to change: what they can
@@ -128,7 +205,12 @@ impl Plan {
                 }
                 Some(convention) => {
                     let could_be_dates = !convention.is_date() && 2 * tally.dates >= tally.filled;
+                    // Bare numbers where percentages are due would pass unseen.
+                    let awaits_sign = rule.unit.whole().is_some()
+                        && rule.unit != tally.units
+                        && rule.rescale.is_none();
                     (is_stated || !could_be_dates)
+                        && !awaits_sign
                         && (tally.doubtful == 0 || !rule.awaits_evidence())
                 }
             }
@@ -136,13 +218,23 @@ impl Plan {
         self.rules.len() == selection.wanted.len() && self.rules.iter().all(is_firm)
     }
 
-    /// The first column that `settled` reads otherwise than this provisional plan may have.
-    pub fn disagreement(&self, settled: &Self) -> Option<usize> {
-        let differs = |(early, late): &(&Rule, &Rule)| {
-            let may_matter = !early.awaits_evidence() && late.tally.doubtful > 0;
-            early.kind() != late.kind() || early.convention != late.convention && may_matter
+    /// Whether the other rows cannot change the meaning of those that this firm plan accepts.
+    pub fn is_binding(&self, selection: &Selection) -> bool {
+        self.rules
+            .iter()
+            .all(|rule| selection.kinds[rule.column].is_some() && rule.is_beyond_doubt())
+    }
+
+    /// Whether `settled` reads some column otherwise than this provisional plan may have.
+    pub fn disagrees_with(&self, settled: &Self) -> bool {
+        let differs = |(early, late): (&Rule, &Rule)| {
+            let may_matter =
+                !early.awaits_evidence() && (late.tally.doubtful > 0 || !early.is_beyond_doubt());
+            early.kind() != late.kind()
+                || early.rescale != late.rescale
+                || early.convention != late.convention && may_matter
         };
-        self.rules.iter().zip(&settled.rules).find(differs).map(|(rule, _)| rule.column)
+        self.rules.iter().zip(&settled.rules).any(differs)
     }
 }
 
@@ -169,150 +261,5 @@ fn natural_kind(tally: &Tally, name: &str) -> ColumnKind {
         ColumnKind::Date
     } else {
         ColumnKind::Number
-    }
-}
-
-/// The conventions among `family` that read the most cells of a column.
-fn likeliest(tally: &Tally, family: &[Convention]) -> Vec<Convention> {
-    let most = family.iter().map(|&convention| tally.accepted(convention)).max();
-    let mut best: Vec<_> = family
-        .iter()
-        .copied()
-        .filter(|&convention| Some(tally.accepted(convention)) == most)
-        .collect();
-    // 15/01/20 could be in 2015, but hardly anybody means that.
-    if best.len() > 1 && !tally.marks.contains(Marks::SHORT_DASHED) {
-        best.retain(|&convention| convention != Convention::YearFirst);
-    }
-    best
-}
-
-/// The conventions that one column or another plainly follows.
-fn proven<'a>(tallies: impl Iterator<Item = &'a Tally>, family: &[Convention]) -> Vec<Convention> {
-    let mut proven = Vec::new();
-    for tally in tallies {
-        if let [only] = likeliest(tally, family)[..]
-            && !proven.contains(&only)
-        {
-            proven.push(only);
-        }
-    }
-    proven
-}
-
-impl From<Decimal> for Convention {
-    fn from(mark: Decimal) -> Self {
-        match mark {
-            Decimal::Point => Self::Point,
-            Decimal::Comma => Self::Comma,
-        }
-    }
-}
-
-/// What the options and the file as a whole say about conventions.
-struct Judge<'a> {
-    options: &'a ReadOptions,
-    has_semicolons: bool,
-    numbers: Vec<Convention>,
-    dates: Vec<Convention>,
-}
-
-impl Judge<'_> {
-    fn rule(&self, column: usize, kind: ColumnKind, tally: &Tally) -> Result<Rule, Complaint> {
-        let complaint = |problem| Complaint { column, tally: Box::new(*tally), problem };
-        let truths = tally.accepted(Convention::Truth);
-        let (convention, basis) = match kind {
-            ColumnKind::Category => {
-                return Ok(Rule {
-                    column,
-                    convention: None,
-                    basis: Basis::OwnCells,
-                    tally: *tally,
-                });
-            }
-            ColumnKind::Number if truths > tally.numbers => (Convention::Truth, Basis::OwnCells),
-            ColumnKind::Number => self.number_convention(tally),
-            ColumnKind::Date => self.date_convention(tally),
-        };
-        if tally.accepted(convention) < tally.filled {
-            return Err(complaint(Problem::BadCells(convention)));
-        }
-        if tally.units.count() > 1 || !tally.units.are_optional() && tally.bare > 0 {
-            return Err(complaint(Problem::MixedUnits));
-        }
-        if tally.doubtful > 0 && basis == Basis::Nothing && !self.is_plain(tally, kind) {
-            return Err(complaint(Problem::Doubt(kind)));
-        }
-        Ok(Rule { column, convention: Some(convention), basis, tally: *tally })
-    }
-
-    /// Whether the doubtful cells are like 1.234, in a file with no sign of decimal commas.
-    fn is_plain(&self, tally: &Tally, kind: ColumnKind) -> bool {
-        // Thousands are written 950 and 1.200. Whatever writes 2 for 2.000 writes 1.2 for 1.200.
-        let could_be_thousands =
-            tally.largest_certain >= 10.0 || tally.largest_certain > 0.0 && tally.has_padded;
-        kind == ColumnKind::Number
-            && !could_be_thousands
-            && !self.options.habits.decimals.contains(&Decimal::Comma)
-            && !tally.marks.contains(Marks::GROUPED_IF_POINT)
-            && tally.units.count() == 0
-            && !self.has_semicolons
-            && !self.numbers.contains(&Convention::Comma)
-    }
-
-    fn habits(&self, rules: &[Rule]) -> Habits {
-        let is_used = |mark: &Decimal| {
-            rules.iter().any(|rule| {
-                rule.convention == Some((*mark).into())
-                    && (rule.basis != Basis::Nothing || rule.tally.doubtful > 0)
-            })
-        };
-        Habits {
-            na: self.options.na.clone(),
-            decimals: [Decimal::Point, Decimal::Comma].into_iter().filter(is_used).collect(),
-            has_semicolons: self.has_semicolons,
-        }
-    }
-
-    /// The earlier file's one decimal mark, unless new semicolons hint that this file has another.
-    fn earlier_mark(&self) -> Option<Convention> {
-        let habits = &self.options.habits;
-        match habits.decimals[..] {
-            [Decimal::Point] if self.has_semicolons && !habits.has_semicolons => None,
-            [mark] => Some(mark.into()),
-            _ => None,
-        }
-    }
-
-    fn number_convention(&self, tally: &Tally) -> (Convention, Basis) {
-        let stated = self.options.decimal.map(Convention::from);
-        // One slip of the finger, 1,5 among a thousand like 1.234, must not overrule anything.
-        let evidence =
-            tally.accepted(Convention::Point).abs_diff(tally.accepted(Convention::Comma));
-        let is_slight = 10 * evidence < tally.doubtful;
-        match (&likeliest(tally, Convention::NUMBERS)[..], stated, &self.numbers[..]) {
-            (&[own], Some(stated), _) if own != stated && evidence > tally.doubtful => {
-                (own, Basis::OwnCells)
-            }
-            (_, Some(stated), _) => (stated, Basis::Option),
-            (&[own], None, [_, _]) if is_slight => (own, Basis::Nothing),
-            (&[own], None, _) => (own, Basis::OwnCells),
-            (_, None, &[common]) => (common, Basis::OtherColumns),
-            _ => match self.earlier_mark().filter(|_| tally.doubtful > 0) {
-                Some(mark) => (mark, Basis::EarlierFile),
-                None => (Convention::Point, Basis::Nothing),
-            },
-        }
-    }
-
-    fn date_convention(&self, tally: &Tally) -> (Convention, Basis) {
-        match (self.options.date_order, &likeliest(tally, Convention::DATES)[..], &self.dates[..]) {
-            (Some(DateOrder::Dmy), ..) => (Convention::DayFirst, Basis::Option),
-            (Some(DateOrder::Mdy), ..) => (Convention::MonthFirst, Basis::Option),
-            (Some(DateOrder::Ymd), ..) => (Convention::YearFirst, Basis::Option),
-            (None, &[own], _) => (own, Basis::OwnCells),
-            (None, tied, &[common]) if tied.contains(&common) => (common, Basis::OtherColumns),
-            (None, tied, _) => (tied[0], Basis::Nothing),
-        }
     }
 }

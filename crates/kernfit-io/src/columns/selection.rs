@@ -1,10 +1,10 @@
 //! The columns' names, and what the options ask of each column.
 
-use crate::ReadOptions;
-use crate::cells::{plain, trim};
+use crate::cells::{Units, plain, trim};
 use crate::formats::{Sheet, note};
+use crate::{DateOrder, ReadOptions};
 use kernfit::text::{match_key, quoted_list};
-use kernfit::{Column, ColumnKind, Note, Result, Table};
+use kernfit::{Column, ColumnKind, Error, Note, Result, Table};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub struct Selection {
@@ -14,6 +14,11 @@ pub struct Selection {
     pub wanted: Vec<usize>,
     pub verbatim: Vec<usize>,
     pub kinds: Vec<Option<ColumnKind>>,
+    /// How each column was written in the training file.
+    pub earlier_units: Vec<Option<Units>>,
+    pub earlier_orders: Vec<Option<DateOrder>>,
+    /// Names to ignore that the file lacks, each with the error to give if the other files do too.
+    pub unknown: Vec<(String, Error)>,
     /// Columns with no name that nothing asked for. They are no part of the table if empty.
     pub unnamed: Vec<bool>,
     /// Whether the first column only names the rows, and nothing asked for it.
@@ -28,12 +33,15 @@ impl Selection {
         let columns = names.iter().map(|name| (name.clone(), Column::from(&[] as &[f64])));
         let header = Table::from_columns(columns)?.with_origin(sheet.origin.clone());
         let only = options.only.as_ref().map(|only| header.positions(only)).transpose()?;
-        let kinds = kinds(&names, &options.kinds);
+        let kinds = by_name(&names, options.kinds.iter().map(|(name, kind)| (name, *kind)));
         let mut asked: Vec<bool> = kinds.iter().map(Option::is_some).collect();
         only.iter().flatten().for_each(|&j| asked[j] = true);
         let mut is_wanted = vec![only.is_none(); names.len()];
         only.iter().flatten().for_each(|&j| is_wanted[j] = true);
-        header.positions(&options.ignore)?.into_iter().for_each(|j| is_wanted[j] = false);
+        let (ignored, unknown) = find_each(&header, &options.ignore);
+        ignored.into_iter().for_each(|j| is_wanted[j] = false);
+        let unit = |sign: &String| Units::of(sign.as_bytes()).unwrap_or(Units::NONE);
+        let (units, orders) = (&options.habits.units, &options.habits.date_orders);
 
         let mut notes = Vec::new();
         let skips_first = sheet.has_row_names && !asked[0];
@@ -56,12 +64,46 @@ impl Selection {
                 .map(|(name, asked)| name.is_empty() && !asked)
                 .collect(),
             na: Na::new(&options.na),
+            earlier_units: by_name(&names, units.iter().map(|(name, sign)| (name, unit(sign)))),
+            earlier_orders: by_name(&names, orders.iter().map(|(name, order)| (name, *order))),
+            unknown,
             names,
             kinds,
             skips_first,
             notes,
         })
     }
+
+    /// What each column is matched by in another file: its name loosely, unless that would confuse two.
+    pub fn keys(&self) -> Vec<String> {
+        let keys: Vec<String> = self.names.iter().map(|name| name_key(name)).collect();
+        let mut uses: FxHashMap<&str, usize> = FxHashMap::default();
+        keys.iter().for_each(|key| *uses.entry(key).or_default() += 1);
+        let distinct = |(key, name): (&String, &String)| {
+            if uses[key.as_str()] == 1 { key.clone() } else { name.clone() }
+        };
+        keys.iter().zip(&self.names).map(distinct).collect()
+    }
+}
+
+/// Names match as in [`Table::position`].
+fn name_key(name: &str) -> String {
+    match_key(&name.replace(['_', '.'], " "))
+}
+
+/// The positions of those of `names` that `header` has, and the errors for the others.
+fn find_each(header: &Table<'_>, names: &[String]) -> (Vec<usize>, Vec<(String, Error)>) {
+    let (mut found, mut unknown) = (Vec::new(), Vec::new());
+    if let Ok(all) = header.positions(names) {
+        return (all, unknown);
+    }
+    for name in names {
+        match header.position(name) {
+            Ok(j) => found.push(j),
+            Err(error) => unknown.push((name.clone(), error)),
+        }
+    }
+    (found, unknown)
 }
 
 /// `names` with the empty ones filled in and the repeats numbered, and where the repeats are.
@@ -86,16 +128,18 @@ fn distinct_names(names: &[String]) -> (Vec<String>, Vec<usize>) {
     (distinct, renamed)
 }
 
-fn kinds(names: &[String], asked: &[(String, ColumnKind)]) -> Vec<Option<ColumnKind>> {
-    let exact: FxHashMap<&str, ColumnKind> =
-        asked.iter().map(|(name, kind)| (name.as_str(), *kind)).collect();
-    let present: FxHashSet<&str> = names.iter().map(String::as_str).collect();
-    let unmatched = asked.iter().filter(|(name, _)| !present.contains(name.as_str()));
-    let loose: FxHashMap<String, ColumnKind> =
-        unmatched.map(|(name, kind)| (match_key(name), *kind)).collect();
-    let kind =
-        |name: &String| exact.get(name.as_str()).or_else(|| loose.get(&match_key(name))).copied();
-    names.iter().map(kind).collect()
+/// For each of `names`, what `given` has under that name.
+fn by_name<'a, T: Copy>(
+    names: &[String],
+    given: impl Iterator<Item = (&'a String, T)> + Clone,
+) -> Vec<Option<T>> {
+    let exact: FxHashMap<&String, T> = given.clone().collect();
+    let present: FxHashSet<&String> = names.iter().collect();
+    let unmatched = given.filter(|(name, _)| !present.contains(name));
+    let loose: FxHashMap<String, T> =
+        unmatched.map(|(name, value)| (name_key(name), value)).collect();
+    let loosely = |name| (!loose.is_empty()).then(|| loose.get(&name_key(name)))?;
+    names.iter().map(|name| exact.get(name).or_else(|| loosely(name)).copied()).collect()
 }
 
 /// What the user has declared missing. A number is missing however it is spelled.

@@ -138,22 +138,31 @@ pub fn each_cell(cells: &Cells, na: &Na, mut visit: impl FnMut(&Cell, &[u8])) {
     }
 }
 
+pub struct Survey {
+    pub tallies: Vec<Tally>,
+    /// The rows that were counted, and the share of the table that they are.
+    pub rows: usize,
+    pub share: f64,
+}
+
 /// The tally of every column over `extent`. Columns that nobody asked for count too, since they may
 /// settle how the others are written.
-pub fn survey(sheet: &Sheet, na: &Na, extent: Extent, context: &Context) -> Result<Vec<Tally>> {
+pub fn survey(sheet: &Sheet, na: &Na, extent: Extent, context: &Context) -> Result<Survey> {
     let columns: Vec<usize> = (0..sheet.names.len()).collect();
-    let mut tallies = vec![Tally::default(); columns.len()];
+    let (mut tallies, mut rows, mut share) = (vec![Tally::default(); columns.len()], 0, 1.0);
     sheet.run(Pass {
         extent,
         columns: &columns,
         context,
         work: &|block| columns.iter().map(|&j| Tally::of(&block.column(j), na)).collect::<Vec<_>>(),
         take: &mut |wave| {
-            for (_, parts) in wave.blocks {
+            share = wave.share;
+            for (count, parts) in wave.blocks {
+                rows += count;
                 tallies.iter_mut().zip(&parts).for_each(|(tally, part)| tally.merge(part));
             }
             Ok(ControlFlow::Continue(()))
         },
     })?;
-    Ok(tallies)
+    Ok(Survey { tallies, rows, share })
 }

@@ -1,8 +1,8 @@
 //! Files that are planned from a sample and read in several blocks and batches.
 
 use crate::support::*;
-use kernfit::{Context, ErrorKind};
-use kernfit_io::{ReadOptions, TableReader};
+use kernfit::{ColumnKind, Context, ErrorKind};
+use kernfit_io::{Decimal, ReadOptions, Reading, TableReader};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -23,7 +23,22 @@ fn without_filler() -> ReadOptions {
 
 /// The distinct rows with their counts and the notes, or the error without its place.
 fn streamed(file: &File) -> String {
-    let batches = match batches(file, &without_filler(), &Context::new()) {
+    let reader = TableReader::open(&file.input(), &without_filler(), &Context::new()).unwrap();
+    let unsurveyed = reader.with_scans(|scan| {
+        let mut batches = Vec::new();
+        scan(&mut |batch| {
+            batches.push(batch);
+            Ok(())
+        })?;
+        Ok(batches)
+    });
+    let outcome = described(batches(file, &without_filler(), &Context::new()));
+    assert_eq!(described(unsurveyed), outcome);
+    outcome
+}
+
+fn described(batches: kernfit::Result<Vec<Reading>>) -> String {
+    let batches = match batches {
         Ok(batches) => batches,
         Err(error) => return error.message().split(" row ").next().unwrap().to_owned(),
     };
@@ -64,6 +79,18 @@ fn an_odd_row_has_the_same_effect_last_as_first() {
         assert_has(&last, &[expected]);
         assert_eq!(last, streamed(&file(usual, odd, false)));
     }
+}
+
+#[test]
+fn rows_that_a_model_has_answered_never_change_their_meaning() {
+    let kinds = vec![("a".into(), ColumnKind::Number), ("b".into(), ColumnKind::Number)];
+    let options = ReadOptions { kinds, decimal: Some(Decimal::Point), ..without_filler() };
+    // So many late decimal commas overrule the option, in a stretch that no stripe falls in.
+    let (filler, mut text) = ("w".repeat(440), "filler,a,b\nw,1.234,7\n".to_owned());
+    text += &format!("{filler},5,7\n").repeat(ROWS);
+    text += &"w,\"1,5\",7\n".repeat(20);
+    let read = batches(&File::new(text), &options, &Context::new()).unwrap();
+    assert_eq!(values(&read[0].table, "a")[0], 1234.0);
 }
 
 #[test]
@@ -111,7 +138,7 @@ fn a_scan_repeats_and_can_be_cancelled() {
         &Context::new().cancel_flag(flag.clone()),
     )
     .unwrap();
-    assert_eq!(reader.column_names(), ["filler", "a", "b"]);
+    assert_eq!(reader.column_names().unwrap(), ["filler", "a", "b"]);
     assert_eq!(reader.read().unwrap().table.rows(), ROWS + 1);
     let cancelled = reader.scan(&mut |_| {
         assert!(!flag.swap(true, Ordering::Relaxed), "a batch came after the flag was set");

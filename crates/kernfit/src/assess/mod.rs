@@ -5,5 +5,6 @@ mod calibrate;
 pub mod folds;
 pub mod score;
 mod spread;
+pub mod streamed;
 pub mod trial;
 pub mod validation;

@@ -8,10 +8,14 @@ use crate::base::text::counted;
 use crate::estimator::declaration::Task;
 use crate::estimator::metrics::Metrics;
 use crate::estimator::model::Model;
+use crate::estimator::predictions::Predictions;
 use crate::estimator::predictor::Quantity;
 use crate::numeric::moments::Moments;
 use crate::prepare::options::Missing;
 use crate::prepare::sieve::{BoundBatch, RowCounts};
+
+/// The rows whose errors one task sums.
+const SUMMED_ROWS: usize = 4096;
 
 /// How well a model predicted some rows.
 #[derive(Debug, Clone, PartialEq)]
@@ -90,78 +94,116 @@ pub(crate) fn outcomes(
     batch: &Dataset<'_>,
     context: &Context,
 ) -> Result<Vec<Vec<Outcome>>> {
-    let mut targets = vec![Vec::new(); model.schema().targets.fields.len()];
-    visit_outcomes(model, batch, context, |target, outcome| targets[target].push(outcome))?;
-    Ok(targets)
+    let predicted = Predicted::new(model, batch, context)?;
+    let targets = 0..model.schema().targets.fields.len();
+    targets.map(|target| predicted.outcomes(target, &predicted.rows)).collect()
 }
 
-/// Predicts `batch`, and shows `visit` the outcome for each target of each usable row.
-fn visit_outcomes(
-    model: &Model,
-    batch: &Dataset<'_>,
-    context: &Context,
-    mut visit: impl FnMut(usize, Outcome),
-) -> Result<(RowCounts, Vec<Note>)> {
-    let schema = model.schema();
-    let bound = BoundBatch::new(batch, schema)?;
-    let (mut rows, mut counts) = (Vec::new(), RowCounts::default());
-    bound.sift(
-        0..batch.rows(),
-        schema.features.missing == Missing::Drop,
-        &mut rows,
-        &mut counts,
-    )?;
-    let predictions = model.compute(Quantity::Prediction, batch.features(), context)?;
-    for target in 0..schema.targets.fields.len() {
-        // A class that training never saw is no fault in the data, only a sure miss.
-        let classify = schema.classes().is_some();
-        if !classify {
-            bound.y.check_cells(target, &rows)?;
+/// A batch and its predictions.
+struct Predicted<'a> {
+    model: &'a Model,
+    bound: BoundBatch<'a>,
+    /// The usable rows.
+    rows: Vec<usize>,
+    counts: RowCounts,
+    predictions: Predictions,
+}
+
+impl<'a> Predicted<'a> {
+    fn new(model: &'a Model, batch: &'a Dataset<'a>, context: &Context) -> Result<Self> {
+        let bound = BoundBatch::new(batch, model.schema())?;
+        let (all, mut counts) = (0..batch.rows(), RowCounts::default());
+        let (mut rows, drops) = (Vec::new(), model.schema().features.missing == Missing::Drop);
+        if !drops && bound.is_plain(all.clone()) {
+            (rows, counts.used) = (all.collect(), batch.rows());
+        } else {
+            bound.sift(all, drops, &mut rows, &mut counts)?;
         }
-        let output = model.predictor().scored_output(target);
-        for &row in &rows {
+        let predictions = model.compute(Quantity::Prediction, batch.features(), context)?;
+        Ok(Self { model, bound, rows, counts, predictions })
+    }
+
+    /// The outcomes of `target` in some of the usable `rows`.
+    fn outcomes(&self, target: usize, rows: &[usize]) -> Result<Vec<Outcome>> {
+        // A class that training never saw is no fault in the data, only a sure miss.
+        let classify = self.model.classes().is_some();
+        if !classify {
+            self.bound.y.check_cells(target, rows)?;
+        }
+        let output = self.model.predictor().scored_output(target);
+        let outcome = |&row: &usize| {
             let (truth, predicted) =
-                (bound.y.value(target, row), predictions.values[(row, output)]);
+                (self.bound.y.value(target, row), self.predictions.values[(row, output)]);
             let (error, truth) = if classify {
                 (f64::from(truth != predicted), 0.0)
             } else {
                 (truth - predicted, truth)
             };
-            let weight = bound.weights().map_or(1.0, |weights| weights[row]);
-            visit(target, Outcome { row, error, truth, weight });
-        }
+            let weight = self.bound.weights().map_or(1.0, |weights| weights[row]);
+            Outcome { row, error, truth, weight }
+        };
+        Ok(rows.iter().map(outcome).collect())
     }
-    Ok((counts, predictions.notes))
 }
 
-impl Model {
-    /// Predicts the rows of `data` and compares with their targets. Rows with none are left out.
-    pub fn score(&self, data: &dyn Source, context: &Context) -> Result<Score> {
-        let task = self.declaration().task;
-        if task == Task::Transformation {
+/// A score that grows batch by batch.
+pub(crate) struct Scorer<'a> {
+    model: &'a Model,
+    errors: Vec<Errors>,
+    counts: RowCounts,
+    notes: Vec<Note>,
+}
+
+impl<'a> Scorer<'a> {
+    pub fn new(model: &'a Model) -> Result<Self> {
+        if model.declaration().task == Task::Transformation {
             return Err(Error::new(
                 ErrorKind::Unsupported,
-                format!("the {} model has no target to score", self.name()),
+                format!("the {} model has no target to score", model.name()),
             ));
         }
-        let mut errors = vec![Errors::default(); self.schema().targets.fields.len()];
-        let (mut counts, mut notes) = (RowCounts::default(), Vec::new());
-        data.scan(&mut |batch| {
-            let (scored, remarks) = visit_outcomes(self, batch, context, |target, outcome| {
-                errors[target].absorb(outcome.error, outcome.truth, outcome.weight);
-            })?;
-            counts.merge(&scored);
-            notes.extend(remarks);
-            Ok(())
-        })?;
-        counts.check_some_used(self.schema())?;
+        let errors = vec![Errors::default(); model.schema().targets.fields.len()];
+        Ok(Self { model, errors, counts: RowCounts::default(), notes: Vec::new() })
+    }
+
+    /// Scores the usable rows of `batch`, and says which they are.
+    pub fn absorb(&mut self, batch: &Dataset<'_>, context: &Context) -> Result<Vec<usize>> {
+        let predicted = Predicted::new(self.model, batch, context)?;
+        for (target, errors) in self.errors.iter_mut().enumerate() {
+            let parts = context
+                .map_items(predicted.rows.chunks(SUMMED_ROWS).collect(), |rows| {
+                    predicted.outcomes(target, rows).map(|outcomes| Errors::of(&outcomes))
+                })?;
+            parts.iter().for_each(|part| errors.merge(part));
+        }
+        self.counts.merge(&predicted.counts);
+        self.notes = Note::merged(self.notes.drain(..).chain(predicted.predictions.notes));
+        Ok(predicted.rows)
+    }
+
+    pub fn finish(self) -> Result<Score> {
+        let Self { model, errors, counts, mut notes } = self;
+        counts.check_some_used(model.schema())?;
         if counts.no_target > 0 {
             notes.push(Note::new(
                 NoteKind::Dropped,
                 format!("{} had no target to score against", counted(counts.no_target, "row")),
             ));
         }
-        Ok(Score { metrics: Errors::metrics(&errors, task), rows: counts, notes })
+        Ok(Score {
+            metrics: Errors::metrics(&errors, model.declaration().task),
+            rows: counts,
+            notes,
+        })
+    }
+}
+
+impl Model {
+    /// Predicts the rows of `data` and compares with their targets. Rows with none are left out.
+    pub fn score(&self, data: &dyn Source, context: &Context) -> Result<Score> {
+        let mut scorer = Scorer::new(self)?;
+        data.scan(&mut |batch| scorer.absorb(batch, context).map(drop))?;
+        scorer.finish()
     }
 }
 

@@ -21,6 +21,7 @@ use crate::numeric::moments::Moments;
 use crate::prepare::options::Common;
 use crate::prepare::schema::Schema;
 use crate::prepare::training::{Block, Training};
+use rustc_hash::FxHashMap;
 use std::cmp::Ordering;
 
 /// Usable rows, at most as many as are allowed, divided into folds.
@@ -69,7 +70,19 @@ impl Trial {
         seed: u64,
         context: &Context,
     ) -> Result<Self> {
-        let (sample, options) = (data.select_rows(chosen), Common::default());
+        Self::of_sample(schema, data.select_rows(chosen), chosen, validation, seed, context)
+    }
+
+    /// Of all the rows of `sample`, which are usable. They are the rows `chosen` of the split's column.
+    pub fn of_sample(
+        schema: &Schema,
+        sample: Dataset<'static>,
+        chosen: &[usize],
+        validation: &Validation<'_>,
+        seed: u64,
+        context: &Context,
+    ) -> Result<Self> {
+        let options = Common::default();
         let rows = Training::new(&sample, schema, &options, context).rows()?;
         let block = rows.block();
         let mut folds = validation.split.folds(block, chosen, validation.folds, seed);
@@ -302,17 +315,25 @@ pub(crate) fn sample_rows(
     seed: u64,
     context: &Context,
 ) -> Result<Vec<usize>> {
-    let mut chosen = Training::new(data, schema, &Common::default(), context).usable_rows()?;
-    if chosen.len() > most {
-        let mut rng = fastrand::Rng::with_seed(seed);
-        for i in 0..most {
-            let other = rng.usize(i..chosen.len());
-            chosen.swap(i, other);
-        }
-        chosen.truncate(most);
-        chosen.sort_unstable();
+    let usable = Training::new(data, schema, &Common::default(), context).usable_rows()?;
+    Ok(draw_places(usable.len(), most, seed).into_iter().map(|place| usable[place]).collect())
+}
+
+/// All of `0..count`, or a random `most` of them, in order. It is the start of a shuffle, of which only
+/// the moved entries are stored.
+pub(crate) fn draw_places(count: usize, most: usize, seed: u64) -> Vec<usize> {
+    if count <= most {
+        return (0..count).collect();
     }
-    Ok(chosen)
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let mut moved = FxHashMap::with_capacity_and_hasher(most, Default::default());
+    let draw = |i: usize| {
+        let (other, own) = (rng.usize(i..count), moved.get(&i).copied().unwrap_or(i));
+        moved.insert(other, own).unwrap_or(other)
+    };
+    let mut chosen: Vec<usize> = (0..most).map(draw).collect();
+    chosen.sort_unstable();
+    chosen
 }
 
 /// Orders rows `a` and `b` by their values in `keys`, which no change of units alters.

@@ -9,6 +9,7 @@ use crate::base::notes::{Note, NoteKind};
 use crate::base::text::grouped;
 use crate::estimator::declaration::{Capability, Task};
 use crate::estimator::learner::Estimator;
+use crate::estimator::metrics::Metrics;
 use crate::estimator::model::Model;
 
 /// On fewer residuals than this, a model's own formula gives better intervals than they would.
@@ -43,11 +44,16 @@ impl Default for Validation<'_> {
 
 impl Validation<'_> {
     pub(crate) fn check(&self, data: &Dataset<'_>) -> Result<()> {
+        self.check_folds()?;
+        self.split.check(data.features())
+    }
+
+    pub(crate) fn check_folds(&self) -> Result<()> {
         if self.folds < 2 {
             return Err(Error::parameter(format!("`folds` cannot be {}", self.folds))
                 .with_help("give 2 or more"));
         }
-        self.split.check(data.features())
+        Ok(())
     }
 }
 
@@ -101,13 +107,11 @@ pub fn assess(
         }
     }
     let mut trial = Trial::new(schema, data, validation, seed, context)?;
-    let enough =
-        if model.predictor().is_cheap_per_row() { usize::MAX } else { validation.enough_rows };
-    let mut results = trial.run(estimator, trial.folds_for(enough), context);
+    let folds = folds_to_run(&model, &trial, validation);
+    let mut results = trial.run(estimator, folds, context);
     if !matches!(validation.split, Split::Shuffled)
         && let Ok(own) = &results
-        && let Some((simpler, better)) =
-            better_fallback(estimator, &trial, (own, trial.folds_for(enough)), context)?
+        && let Some((simpler, better)) = better_fallback(estimator, &trial, (own, folds), context)?
     {
         let about_data = model
             .notes()
@@ -128,6 +132,12 @@ pub fn assess(
     let note = sampling_note(&trial, model.rows().used).filter(|_| results.is_ok());
     model.record_mut().notes.extend(note);
     conclude(model, data, &trial, results, validation, context)
+}
+
+/// All the folds, unless `model` is slow to fit.
+pub(crate) fn folds_to_run(model: &Model, trial: &Trial, validation: &Validation<'_>) -> usize {
+    let is_quick = model.predictor().is_cheap_per_row();
+    trial.folds_for(if is_quick { usize::MAX } else { validation.enough_rows })
 }
 
 /// The best of `estimator`'s fallbacks and its results, if any has a lower error than `own` on the same folds.
@@ -151,15 +161,14 @@ fn better_fallback(
 
 /// Gives `model`, which was fitted on `data`, the figures and the intervals that `results` support.
 pub(crate) fn conclude(
-    mut model: Model,
+    model: Model,
     data: &Dataset<'_>,
     trial: &Trial,
     results: Result<Results>,
     validation: &Validation<'_>,
     context: &Context,
 ) -> Result<Model> {
-    let mut metrics = if model.predictor().is_cheap_per_row() || data.rows() <= validation.max_rows
-    {
+    let metrics = if model.predictor().is_cheap_per_row() || data.rows() <= validation.max_rows {
         model.score(data, context)?.metrics
     } else {
         let rows = sample_rows(
@@ -171,6 +180,18 @@ pub(crate) fn conclude(
         )?;
         model.score(&data.select_rows(&rows), context)?.metrics
     };
+    record_results(model, metrics, trial, results, validation, context)
+}
+
+/// Like [`conclude`], given the `metrics` on the training rows.
+pub(crate) fn record_results(
+    mut model: Model,
+    mut metrics: Metrics,
+    trial: &Trial,
+    results: Result<Results>,
+    validation: &Validation<'_>,
+    context: &Context,
+) -> Result<Model> {
     match results {
         Ok(results) => {
             metrics.extend(trial.metrics(&results));

@@ -5,6 +5,7 @@ pub mod atomic_file;
 pub mod context;
 pub mod dataset;
 pub mod error;
+pub mod excerpt;
 pub mod lazy;
 pub mod matrix;
 pub mod notes;

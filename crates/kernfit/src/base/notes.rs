@@ -35,13 +35,35 @@ pub struct Note {
     pub kind: NoteKind,
     /// The remark.
     pub message: String,
+    /// The number of rows with which the remark begins, or 0 if it counts none.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    rows: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 impl Note {
     /// A note of the given kind.
     pub fn new(kind: NoteKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self { kind, message: message.into(), rows: 0 }
     }
+
+    /// The notes on several batches as those on all their rows: each is made once, and rows are added up.
+    pub fn merged(notes: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        let mut tally = Tally::default();
+        for Self { kind, message, rows } in notes {
+            let what = message.strip_prefix(&subject(rows)).unwrap_or(&message);
+            tally.count(Self::new(kind, what), rows);
+        }
+        tally.into_notes()
+    }
+}
+
+/// How a note on this many rows begins.
+fn subject(rows: usize) -> String {
+    if rows == 0 { String::new() } else { super::text::counted(rows, "row") + " " }
 }
 
 impl fmt::Display for Note {
@@ -78,8 +100,10 @@ impl Tally {
     }
 
     pub fn into_notes(self) -> Vec<Note> {
-        let phrase = |(note, rows): (Note, usize)| {
-            Note::new(note.kind, format!("{} {}", super::text::counted(rows, "row"), note.message))
+        let phrase = |(note, rows): (Note, usize)| Note {
+            kind: note.kind,
+            message: subject(rows) + &note.message,
+            rows,
         };
         self.0.into_iter().map(phrase).collect()
     }

@@ -2,11 +2,12 @@
 
 use super::identifiers::find_identifiers;
 use super::leaks::find_leaks;
-use super::repeats::find_repeats;
+use super::repeats::Repeats;
 use super::variable::Sample;
 use crate::base::context::Context;
 use crate::base::dataset::Dataset;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
+use crate::base::excerpt::{Excerpt, Places};
 use crate::base::notes::{Note, NoteKind};
 use crate::estimator::model::Model;
 use crate::prepare::schema::Schema;
@@ -70,7 +71,7 @@ impl Finding {
 }
 
 /// Looks for identifiers, leaks and repeated rows in `data`. It takes some milliseconds, and passes over
-/// all the rows of only three columns.
+/// all the rows of only the target and three columns.
 ///
 /// ```
 /// use kernfit::{Context, Dataset, Finding, Table};
@@ -83,8 +84,8 @@ impl Finding {
 /// # Ok::<(), kernfit::Error>(())
 /// ```
 pub fn examine(data: &Dataset<'_>, context: &Context) -> Result<Vec<Finding>> {
-    let all: Vec<usize> = (0..data.features().cols()).collect();
-    examine_among(data, &all, &[], false, context)
+    let used = (0..data.features().cols()).collect();
+    Examined { used, coded: Vec::new(), classify: false }.in_table(data, context)
 }
 
 /// Like [`examine`], for the columns that `schema` uses and as it takes them.
@@ -93,40 +94,95 @@ pub(crate) fn examine_columns(
     schema: &Schema,
     context: &Context,
 ) -> Result<Vec<Finding>> {
-    let fields =
-        || schema.features.fields.iter().filter(|field| field.position < data.features().cols());
-    let used: Vec<usize> = fields().map(|field| field.position).collect();
-    let coded: Vec<usize> =
-        fields().filter(|field| field.levels().is_some()).map(|field| field.position).collect();
-    examine_among(data, &used, &coded, schema.classes().is_some(), context)
+    Examined::by(schema, data.features().cols()).in_table(data, context)
 }
 
-fn examine_among(
-    data: &Dataset<'_>,
-    columns: &[usize],
-    categories: &[usize],
+/// The columns to look at.
+struct Examined {
+    used: Vec<usize>,
+    /// Those of them that count as labels, and whether the target does.
+    coded: Vec<usize>,
     classify: bool,
-    context: &Context,
-) -> Result<Vec<Finding>> {
-    context.check_cancelled()?;
-    let Some(sample) = Sample::new(data, columns, categories, classify) else {
-        return Ok(Vec::new());
-    };
-    let mut findings = find_identifiers(&sample);
-    findings.extend(find_leaks(&sample));
-    findings.extend(find_repeats(data, &sample));
-    Ok(findings)
+}
+
+impl Examined {
+    /// Those that `schema` uses, of a table of `width` columns.
+    fn by(schema: &Schema, width: usize) -> Self {
+        let fields = || schema.features.fields.iter().filter(|field| field.position < width);
+        let coded = fields().filter(|field| field.levels().is_some());
+        Self {
+            used: fields().map(|field| field.position).collect(),
+            coded: coded.map(|field| field.position).collect(),
+            classify: schema.classes().is_some(),
+        }
+    }
+
+    fn in_table(&self, data: &Dataset<'_>, context: &Context) -> Result<Vec<Finding>> {
+        context.check_cancelled()?;
+        let mut repeats = Repeats::new(self.used.clone(), data.rows());
+        repeats.absorb(data);
+        Ok(self.findings(data, &repeats))
+    }
+
+    /// `data` has all the rows, or those of [`Sample::places`].
+    fn findings(&self, data: &Dataset<'_>, repeats: &Repeats) -> Vec<Finding> {
+        let Some(sample) = Sample::new(data, &self.used, &self.coded, self.classify) else {
+            return Vec::new();
+        };
+        let mut findings = find_identifiers(&sample);
+        findings.extend(find_leaks(&sample));
+        findings.extend(repeats.finish().filter(|_| !sample.features.is_empty()));
+        findings
+    }
+}
+
+/// Finds what [`examine_columns`] would in a model's training rows, as they pass by in batches.
+pub(crate) struct Examiner {
+    columns: Examined,
+    places: Places,
+    sample: Excerpt,
+    repeats: Repeats,
+}
+
+impl Examiner {
+    pub fn new(model: &Model) -> Self {
+        let (columns, rows) =
+            (Examined::by(model.schema(), model.input_width()), model.rows().total());
+        Self {
+            places: Places::new(Sample::places(rows, columns.used.len())),
+            sample: Excerpt::default(),
+            repeats: Repeats::new(columns.used.clone(), rows),
+            columns,
+        }
+    }
+
+    pub fn absorb(&mut self, batch: &Dataset<'_>) -> Result<()> {
+        if self.columns.used.last().is_some_and(|&last| last >= batch.features().cols()) {
+            return Err(Error::data("these are not the rows that the model was fitted on"));
+        }
+        self.repeats.absorb(batch);
+        self.sample.push(batch, &self.places.among_next(batch.rows()))
+    }
+
+    pub fn finish(self) -> Result<Vec<Finding>> {
+        Ok(self.columns.findings(&self.sample.finish()?, &self.repeats))
+    }
 }
 
 impl Model {
     /// The same model with a note on each [finding](examine) in the columns that it uses of `data`,
     /// the table that it was fitted on. A note that it already has is not made again.
-    pub fn with_findings(mut self, data: &Dataset<'_>, context: &Context) -> Result<Self> {
-        for note in examine_columns(data, self.schema(), context)?.iter().map(Finding::note) {
+    pub fn with_findings(self, data: &Dataset<'_>, context: &Context) -> Result<Self> {
+        let findings = examine_columns(data, self.schema(), context)?;
+        Ok(self.noting(&findings))
+    }
+
+    pub(crate) fn noting(mut self, findings: &[Finding]) -> Self {
+        for note in findings.iter().map(Finding::note) {
             if !self.notes().contains(&note) {
                 self.record_mut().notes.push(note);
             }
         }
-        Ok(self)
+        self
     }
 }

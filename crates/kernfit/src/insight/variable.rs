@@ -55,7 +55,7 @@ pub fn is_used(data: &Dataset<'_>, row: usize) -> bool {
 }
 
 /// The listed rows of the listed columns of `data`, and then of its targets.
-pub fn gather(data: &Dataset<'_>, columns: &[usize], rows: &[usize]) -> Matrix {
+fn gather(data: &Dataset<'_>, columns: &[usize], rows: &[usize]) -> Matrix {
     let features = columns.iter().map(|&j| data.features().cells(j));
     let cells: Vec<Cells<'_>> =
         features.chain((0..data.targets().cols()).map(|j| data.targets().cells(j))).collect();
@@ -63,6 +63,13 @@ pub fn gather(data: &Dataset<'_>, columns: &[usize], rows: &[usize]) -> Matrix {
 }
 
 impl Sample {
+    /// The rows to sample from a table of this size, spread evenly. Of just those, it samples all.
+    pub fn places(rows: usize, columns: usize) -> Vec<usize> {
+        let count = rows.min((CELLS / columns.max(1)).clamp(200, 20_000));
+        let (mut rng, start) = (fastrand::Rng::with_seed(0), |i: usize| i * rows / count);
+        (0..count).map(|i| rng.usize(start(i)..start(i + 1))).collect()
+    }
+
     /// Samples `columns`, taking those among `categories` for labels, and the target too if `classify`.
     pub fn new(
         data: &Dataset<'_>,
@@ -70,11 +77,9 @@ impl Sample {
         categories: &[usize],
         classify: bool,
     ) -> Option<Self> {
-        let count = data.rows().min((CELLS / columns.len().max(1)).clamp(200, 20_000));
-        let (mut rng, start) = (fastrand::Rng::with_seed(0), |i: usize| i * data.rows() / count);
-        let rows = (0..count).map(|i| rng.usize(start(i)..start(i + 1)));
-        let cells =
-            gather(data, columns, &rows.filter(|&row| is_used(data, row)).collect::<Vec<_>>());
+        let mut rows = Self::places(data.rows(), columns.len());
+        rows.retain(|&row| is_used(data, row));
+        let cells = gather(data, columns, &rows);
         let firsts = Distinct::rows_of(cells.view()).firsts;
         let variable = |table: &Table<'_>, position: usize, j: usize, coded: bool| {
             let kind = if coded { ColumnKind::Category } else { table.cells(position).kind() };

@@ -26,6 +26,10 @@ use std::sync::{Mutex, PoisonError};
 /// A block's text and spans stay in a core's own cache while its columns are converted.
 const BLOCK_BYTES: u64 = 192 << 10;
 const WAVE_BYTES: u64 = 12 << 20;
+/// Short cells take more memory as numbers than as text, so a wave has about this many at most.
+const WAVE_CELLS: u64 = 1 << 20;
+/// The first wave of a long file is short: it shows how long the cells are, and often is all that is wanted.
+const FIRST_WAVE_BYTES: u64 = 4 * BLOCK_BYTES;
 const SAMPLE_BYTES: u64 = 48 << 10;
 const STRIPES: u64 = 32;
 
@@ -80,7 +84,7 @@ impl TextTable {
         let (mut planned, mut done) = (self.body.start, self.body.start);
         let (mut rows, mut oddities) = (0, Oddities::default());
         loop {
-            let ranges = self.next_wave(planned, extent)?;
+            let ranges = self.next_wave(planned, rows, extent)?;
             let attempts = context.map_items(ranges.clone(), attempt)?;
             let mut blocks = Vec::with_capacity(ranges.len());
             for (range, guessed) in ranges.into_iter().zip(attempts) {
@@ -104,12 +108,22 @@ impl TextTable {
         }
     }
 
-    /// The blocks of the wave that begins at `start`: at least one, even if it is empty.
-    fn next_wave(&self, mut start: u64, extent: Extent) -> Result<Vec<Range<u64>>> {
+    /// The length of the wave that follows `rows` rows and begins at `start`.
+    fn wave_bytes(&self, start: u64, rows: usize) -> u64 {
+        let cells = (rows * self.shape.width) as u64;
+        match (start - self.body.start).checked_div(cells) {
+            Some(cell_bytes) => WAVE_BYTES.min(WAVE_CELLS * (cell_bytes + 1)),
+            None if self.body.end - start > WAVE_BYTES / 4 => FIRST_WAVE_BYTES,
+            None => WAVE_BYTES,
+        }
+    }
+
+    /// The blocks of that wave: at least one, even if it is empty.
+    fn next_wave(&self, mut start: u64, rows: usize, extent: Extent) -> Result<Vec<Range<u64>>> {
         // Each column costs a block a little, so a wide table gets blocks of some dozens of rows.
         let block_bytes = (512 * self.shape.width as u64).clamp(BLOCK_BYTES, WAVE_BYTES / 4);
         let (step, wave_end) = match extent {
-            Extent::All => (block_bytes, start + WAVE_BYTES),
+            Extent::All => (block_bytes, start + self.wave_bytes(start, rows)),
             _ => (SAMPLE_BYTES * (block_bytes / BLOCK_BYTES), start),
         };
         let mut ranges = Vec::new();
