@@ -28,6 +28,7 @@ fn a_check_of_a_matrix_and_of_a_built_in_kernel() {
         folder.json("kernel check houses.csv --kernel laplace --bandwidth 300,1e5")["valid"],
         true
     );
+    assert_has(&folder.run("kernel eval 1,1 1,nan", 1).1, &["\"x2\"", "row 1 of Y"]);
     assert_has(&folder.run("kernel check houses.csv", 1).1, &["square", "--kernel"]);
     assert_has(
         &folder.run("kernel check penguins.csv --kernel rbf", 1).1,

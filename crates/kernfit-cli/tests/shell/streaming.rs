@@ -3,6 +3,7 @@
 use crate::support::*;
 use serde_json::Value;
 use std::fmt::Write;
+use std::process::Stdio;
 
 /// Too little for the tables here to be held, and enough for their fits.
 const TIGHT: &str = "--memory-limit 8MB";
@@ -173,11 +174,8 @@ fn standard_input_streams_and_notes_add_up() {
     folder.write("t.csv", &text);
     let fit = format!("-t y -m linear --features a,town --json {TIGHT}");
     let mut child = folder.command(&format!("fit - {fit} -o m.kf"));
-    let mut child = child
-        .stdin(std::process::Stdio::piped())
-        .stdout(std::process::Stdio::piped())
-        .spawn()
-        .unwrap();
+    let mut child =
+        child.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     std::io::Write::write_all(&mut child.stdin.take().unwrap(), text.as_bytes()).unwrap();
     assert_eq!(
         child.wait_with_output().unwrap().stdout,

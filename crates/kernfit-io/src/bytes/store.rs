@@ -33,22 +33,33 @@ impl Store {
         let name: Arc<str> = input.name().into();
         let mut spool = Spool::new(name.clone());
         match input {
-            Input::Stdin => spool.fill(&mut io::stdin().lock(), u64::MAX, context)?,
-            Input::Path(path) => {
-                let failure = |cause| Error::io("read", path, &cause);
-                let mut file = File::open(path).map_err(failure)?;
-                let facts = file.metadata().map_err(failure)?;
-                if facts.is_file() && facts.len() > 0 {
-                    return Ok(Self {
-                        backing: Backing::File(file).into(),
-                        len: facts.len(),
-                        name,
-                    });
+            Input::Stdin => {
+                match redirected_input().and_then(|file| Self::of_file(file, &name).ok()) {
+                    Some(store) => return Ok(store),
+                    None => spool.fill(&mut io::stdin().lock(), u64::MAX, context)?,
                 }
-                spool.fill(&mut file, u64::MAX, context)?;
+            }
+            Input::Path(path) => {
+                let file = File::open(path).map_err(|cause| Error::io("read", path, &cause))?;
+                match Self::of_file(file, &name) {
+                    Ok(store) => return Ok(store),
+                    Err(mut stream) => spool.fill(&mut stream, u64::MAX, context)?,
+                }
             }
         }
         spool.finish()
+    }
+
+    /// Gives `file` back unless it can be read at any offset.
+    fn of_file(file: File, name: &Arc<str>) -> Result<Self, File> {
+        match file.metadata() {
+            Ok(facts) if facts.is_file() && facts.len() > 0 => Ok(Self {
+                backing: Backing::File(file).into(),
+                len: facts.len(),
+                name: name.clone(),
+            }),
+            _ => Err(file),
+        }
     }
 
     pub fn len(&self) -> u64 {
@@ -71,6 +82,16 @@ impl Store {
     pub fn cursor(&self, position: u64) -> Cursor {
         Cursor { store: self.clone(), position }
     }
+}
+
+/// Standard input, if it is a file of which nothing has been read. That needs no copy.
+fn redirected_input() -> Option<File> {
+    #[cfg(unix)]
+    let handle = std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned();
+    #[cfg(windows)]
+    let handle = std::os::windows::io::AsHandle::as_handle(&io::stdin()).try_clone_to_owned();
+    let mut file = File::from(handle.ok()?);
+    (file.stream_position().ok()? == 0).then_some(file)
 }
 
 /// A [`Store`] as a stream.

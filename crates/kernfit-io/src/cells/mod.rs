@@ -2,6 +2,7 @@
 //! reading is given, and [`crate::columns`] chooses.
 
 pub mod date;
+pub mod lanes;
 mod missing;
 pub mod number;
 pub mod plain;

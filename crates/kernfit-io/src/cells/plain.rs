@@ -79,13 +79,13 @@ fn digits_at(text: &[u8], at: usize) -> Option<u64> {
 
 /// Zero if all the bytes are below ten; if not, its lowest set bit is in the first that is not.
 #[inline(always)]
-fn non_digits(digits: u64) -> u64 {
+pub fn non_digits(digits: u64) -> u64 {
     (digits.wrapping_add(0x7676_7676_7676_7676) | digits) & 0x8080_8080_8080_8080
 }
 
 /// Joins neighbouring digits into pairs, fours and the whole.
 #[inline(always)]
-fn eight_digits(digits: u64) -> u64 {
+pub fn eight_digits(digits: u64) -> u64 {
     let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
     let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
     fours.wrapping_mul(10_000 << 32 | 1) >> 32

@@ -4,17 +4,23 @@ use super::plan::Rule;
 use super::selection::Na;
 use super::tally::each_cell;
 use super::{Plan, Selection};
-use crate::cells::{Cell, Convention, MissingWords, plain, trim};
+use crate::cells::{Cell, Convention, MissingWords, lanes, plain, trim};
 use crate::formats::{Block, Cells, Texts};
+use fearless_simd::Level;
 use indexmap::IndexSet;
 use kernfit::{Categories, Column, ColumnKind, Context, Origin, Result, Table};
 use rustc_hash::FxBuildHasher;
+use std::ops::Range;
 
 /// One block's columns: first those of the plan, then the verbatim ones.
-pub struct Converted(Vec<Part>);
+pub struct Converted {
+    /// The columns of numbers and dates, one after another.
+    values: Vec<f64>,
+    parts: Vec<Part>,
+}
 
 enum Part {
-    Values(Vec<f64>),
+    Values(Range<usize>),
     /// Each row's place in a list of labels, of which `None` is missing.
     Labels(Vec<u32>, Vec<Option<String>>),
 }
@@ -22,6 +28,8 @@ enum Part {
 impl Plan {
     /// `None` if a cell is not what the plan expects.
     pub fn convert(&self, block: &Block, selection: &Selection) -> Option<Converted> {
+        let count = self.rules.iter().filter(|rule| rule.convention.is_some()).count();
+        let (mut values, mut filled) = (vec![0.0; count * block.rows()], 0);
         let planned = self.rules.iter().map(|rule| {
             let cells = block.column(rule.column);
             match rule.convention {
@@ -32,7 +40,9 @@ impl Plan {
                         na: &selection.na,
                         is_provisional: self.is_provisional,
                     };
-                    reader.values(cells).map(Part::Values)
+                    let own = filled..filled + block.rows();
+                    filled = own.end;
+                    reader.fill(&mut values[own.clone()], cells).map(|()| Part::Values(own))
                 }
                 None => {
                     labels(&cells.into_text(), |cell| self.label(trim(cell), rule, &selection.na))
@@ -46,7 +56,8 @@ impl Plan {
             };
             labels(&block.column(j).into_text(), untouched)
         });
-        planned.chain(verbatim).collect::<Option<_>>().map(Converted)
+        let parts = planned.chain(verbatim).collect::<Option<_>>()?;
+        Some(Converted { values, parts })
     }
 
     /// The label in `cell`, which may be missing; `None` if only the whole file can tell.
@@ -79,25 +90,29 @@ struct ValueReader<'a> {
 }
 
 impl ValueReader<'_> {
-    fn values(&self, cells: Cells) -> Option<Vec<f64>> {
+    fn fill(&self, values: &mut [f64], cells: Cells) -> Option<()> {
         let is_number = Convention::NUMBERS.contains(&self.convention);
         let na = &self.na.numbers
             [usize::from(self.convention == Convention::Comma && matches!(cells, Cells::Text(_)))];
-        let mut values = match cells {
+        match cells {
             Cells::Text(texts) if is_number && self.rule.tally.units.are_optional() => {
-                self.plain_numbers(&texts)?
+                self.plain_numbers(values, &texts)?;
             }
             Cells::Text(texts) => {
-                texts.iter().map(|cell| self.read(cell)).collect::<Option<_>>()?
+                for (value, cell) in values.iter_mut().zip(texts.iter()) {
+                    *value = self.read(cell)?;
+                }
             }
-            Cells::Numbers(values) if is_number => values.into_owned(),
-            Cells::Dates(days) if self.convention.is_date() => days.into_owned(),
+            Cells::Numbers(stored) if is_number => values.copy_from_slice(&stored),
+            Cells::Dates(days) if self.convention.is_date() => values.copy_from_slice(&days),
             stored => {
-                let mut values = Vec::new();
-                each_cell(&stored, self.na, |cell, _| values.push(self.value(cell)));
-                values.into_iter().collect::<Option<_>>()?
+                let mut read = Vec::new();
+                each_cell(&stored, self.na, |cell, _| read.push(self.value(cell)));
+                for (value, read) in values.iter_mut().zip(read) {
+                    *value = read?;
+                }
             }
-        };
+        }
         if is_number && !na.is_empty() {
             values
                 .iter_mut()
@@ -107,26 +122,31 @@ impl ValueReader<'_> {
         if let Some([times, over]) = self.rule.rescale {
             values.iter_mut().for_each(|value| *value = *value * times / over);
         }
-        Some(values)
+        Some(())
     }
 
     /// Numbers of which most are expected to be as programs write them.
-    fn plain_numbers(&self, texts: &Texts) -> Option<Vec<f64>> {
+    fn plain_numbers(&self, values: &mut [f64], texts: &Texts) -> Option<()> {
+        let seen = &self.rule.tally;
+        let were_whole = seen.doubtful == 0
+            && seen.accepted(Convention::Point) == seen.accepted(Convention::Comma);
         let mark = match self.convention {
             // No text holds this byte, so that every fraction goes the slow way, and is judged.
-            _ if self.awaits_evidence() => 0xff,
+            _ if self.awaits_evidence() || self.is_provisional && were_whole => 0xff,
             Convention::Comma => b',',
             _ => b'.',
         };
-        let (text, spans) = (texts.text(), texts.spans());
-        let mut values = vec![0.0; spans.len()];
-        for (value, (start, end)) in values.iter_mut().zip(spans) {
-            *value = match plain::parse_quickly(text, start, end, mark) {
-                Some(value) => value,
-                None => self.read_rarer(&text[start..end], mark)?,
-            };
+        let text = texts.text();
+        lanes::parse_column(Level::new(), text, texts.spans(), mark, values);
+        if values.iter().fold(false, |any, value| any | value.is_nan()) {
+            for (value, (start, end)) in values.iter_mut().zip(texts.spans()) {
+                if value.is_nan() && start < end {
+                    let quickly = plain::parse_quickly(text, start, end, mark);
+                    *value = quickly.or_else(|| self.read_rarer(&text[start..end], mark))?;
+                }
+            }
         }
-        Some(values)
+        Some(())
     }
 
     #[cold]
@@ -181,12 +201,12 @@ struct Joined {
 }
 
 impl Joined {
-    /// Adds `part`, in a column that is expected to reach `capacity` rows.
-    fn push(&mut self, part: Part, capacity: usize) {
+    /// Adds `part` of a block with these `values`, in a column that is expected to reach `capacity` rows.
+    fn push(&mut self, part: Part, values: &[f64], capacity: usize) {
         match part {
-            Part::Values(values) => {
+            Part::Values(own) => {
                 let _ = self.values.try_reserve(capacity.saturating_sub(self.values.len()));
-                self.values.extend_from_slice(&values);
+                self.values.extend_from_slice(&values[own]);
             }
             Part::Labels(codes, labels) => {
                 let mut code_of = |label: String| {
@@ -235,19 +255,24 @@ impl Gathered {
     /// Adds blocks of `rows` rows in all, to columns that are expected to reach `capacity` rows.
     pub fn push(
         &mut self,
-        blocks: Vec<Converted>,
+        mut blocks: Vec<Converted>,
         rows: usize,
         capacity: usize,
         context: &Context,
     ) -> Result<()> {
         let is_small = blocks.len() == 1 && rows < 10_000;
-        let mut tasks: Vec<_> =
-            self.columns.iter_mut().map(|column| (column, Vec::new())).collect();
-        for Converted(parts) in blocks {
-            tasks.iter_mut().zip(parts).for_each(|(task, part)| task.1.push(part));
+        let mut tasks: Vec<_> = self
+            .columns
+            .iter_mut()
+            .map(|column| (column, Vec::with_capacity(blocks.len())))
+            .collect();
+        for block in &mut blocks {
+            tasks.iter_mut().zip(block.parts.drain(..)).for_each(|(task, part)| task.1.push(part));
         }
         let join = |(column, parts): (&mut Joined, Vec<Part>)| {
-            parts.into_iter().for_each(|part| column.push(part, capacity));
+            for (part, block) in parts.into_iter().zip(&blocks) {
+                column.push(part, &block.values, capacity);
+            }
             Ok(())
         };
         self.rows += rows;

@@ -85,7 +85,7 @@ impl Texts<'_> {
         &self.text
     }
 
-    pub fn spans(&self) -> impl ExactSizeIterator<Item = (usize, usize)> {
+    pub fn spans(&self) -> impl ExactSizeIterator<Item = (usize, usize)> + Clone {
         let (spans, stride) = (&self.spans[..], self.stride);
         let span = move |row: usize| spans[row * stride].map(|offset| offset as usize).into();
         (0..spans.len().div_ceil(stride)).map(span)

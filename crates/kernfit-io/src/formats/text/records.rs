@@ -1,6 +1,6 @@
 //! Cutting text into records and cells.
 //!
-//! `csv-core` defines the syntax. Text whose quotes, if any, only wrap whole simple cells is cut by
+//! `csv-core` defines the syntax. Text whose quotes, if any, are all in their proper places is cut by
 //! a vector search for the separators instead, which gives the same cells several times faster.
 
 use super::Dialect;
@@ -73,13 +73,13 @@ impl Records {
                     .any(|[start, end]| (end - start) as usize > limits::CELL_BYTES)
         };
         let quotes = dispatch!(Level::new(), simd => self.split(simd, dialect));
-        if (quotes == 0 || self.strip_quotes() == quotes) && !has_long_cell(self) {
+        if !has_long_cell(self) && (quotes == 0 || self.strip_quotes(quotes)) {
             return Ok(length);
         }
         self.parse(dialect, usize::MAX)
     }
 
-    /// Cuts at every separator, heedless of quotes, and counts those.
+    /// Cuts at every separator that follows an even number of quotes, and counts those.
     #[inline(always)]
     fn split<S: Simd>(&mut self, simd: S, dialect: Dialect) -> usize {
         // Locals, so that the compiler can keep their lengths in registers.
@@ -91,12 +91,18 @@ impl Records {
         let mut last = [b'x'; 64];
         last[..rest.len()].copy_from_slice(rest);
         let (mut start, mut quotes, mut after_return, mut after_line) = (0, 0, 0, 1);
+        let mut quoted = 0_u64;
         for (base, bytes) in (0_u32..).step_by(64).zip(whole.iter().chain([&last])) {
             let bytes = u8x64::from_slice(simd, bytes);
-            let returns = positions(simd, bytes, b'\r');
-            let lines = positions(simd, bytes, b'\n') | returns;
-            let mut separators = positions(simd, bytes, dialect.delimiter) | lines;
-            quotes += positions(simd, bytes, b'"').count_ones() as usize;
+            let marks = positions(simd, bytes, b'"');
+            quoted = (quoted >> 63).wrapping_neg();
+            if marks != 0 {
+                quotes += marks.count_ones() as usize;
+                quoted ^= [1, 2, 4, 8, 16, 32].iter().fold(marks, |odd, step| odd ^ odd << step);
+            }
+            let returns = positions(simd, bytes, b'\r') & !quoted;
+            let lines = positions(simd, bytes, b'\n') & !quoted | returns;
+            let mut separators = positions(simd, bytes, dialect.delimiter) & !quoted | lines;
             // The rest of a line end such as CR LF ends nothing, and an empty line holds no cell.
             let record_ends = lines & !(returns << 1 | after_return);
             let empty = lines & (lines << 1 | after_line);
@@ -118,16 +124,41 @@ impl Records {
         quotes
     }
 
-    /// Takes the quotes off cells that begin and end with one, and counts them.
-    fn strip_quotes(&mut self) -> usize {
-        let mut stripped = 0;
+    /// Takes the quotes off cells that begin and end with one, and halves the pairs within. False, with
+    /// the text unchanged, if those are not all the `quotes`.
+    fn strip_quotes(&mut self, quotes: usize) -> bool {
+        let mut found = 0;
         for [start, end] in &mut self.spans {
             if let [b'"', .., b'"'] = self.text[*start as usize..*end as usize] {
                 (*start, *end) = (*start + 1, *end - 1);
-                stripped += 2;
+                found += 2;
             }
         }
-        stripped
+        if found == quotes {
+            return true;
+        }
+        let mut escaped = Vec::new();
+        for (index, &[start, end]) in self.spans.iter().enumerate() {
+            if self.text[..start as usize].ends_with(b"\"") {
+                let (cell, before) = (&self.text[start as usize..end as usize], found);
+                found += 2 * cell
+                    .chunk_by(|a, b| a == b)
+                    .filter(|run| run[0] == b'"')
+                    .map(|run| run.len() / 2)
+                    .sum::<usize>();
+                escaped.extend((found > before).then_some(index));
+            }
+        }
+        for &index in escaped.iter().filter(|_| found == quotes) {
+            let [start, end] = self.spans[index].map(|offset| offset as usize);
+            let (mut from, mut to) = (start, start);
+            while from < end {
+                self.text[to] = self.text[from];
+                (from, to) = (from + 1 + usize::from(self.text[to] == b'"'), to + 1);
+            }
+            self.spans[index][1] = to as u32;
+        }
+        found == quotes
     }
 
     /// Like [`Self::cut`], by the full syntax, and for at most `most` records.
@@ -226,8 +257,9 @@ mod tests {
 
     #[test]
     fn the_vector_search_agrees_with_the_parser() {
-        let pieces =
-            ["1", "ab", ",", ",", " ", "\n", "\r\n", "\r", "\"c\"", "\"\"", "0123456789", "\""];
+        let plain = ["1", "ab", ",", ",", " ", "\n", "\r\n", "\r"];
+        let quoted = [",\"d,\r\n e\",", ",\"\"\"f\"\",\"\n", "\"c\"", "\"\"", "0123456789", "\""];
+        let pieces = [&plain[..], &quoted].concat();
         let mut random = fastrand::Rng::with_seed(2);
         for round in 0..6000 {
             let dialect = match round % 3 {

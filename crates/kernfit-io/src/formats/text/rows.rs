@@ -70,7 +70,10 @@ impl Shape {
     ) -> Result<Oddities, (Fault, usize)> {
         let mut oddities = Oddities::default();
         let is_regular = |record| {
-            records.range(record).len() == self.width && self.not_data(records, record).is_none()
+            let cells = records.range(record);
+            cells.len() == self.width
+                && (self.begins_with_number(records, cells.start)
+                    || self.not_data(records, record).is_none())
         };
         let Some(first) = (0..records.len()).position(|record| !is_regular(record)) else {
             return Ok(oddities);
@@ -99,14 +102,11 @@ impl Shape {
         Ok(oddities)
     }
 
-    #[inline]
     fn not_data(&self, records: &Records, record: usize) -> Option<Oddity> {
         let mut cells = records.cells(record);
         let first = cells.clone().next().unwrap_or_default();
-        // Most rows begin with a number. In a table of one column, a blank line is a missing cell.
-        if matches!(first, [b'-'..=b'9', ..]) && !self.header_begins_with(first[0])
-            || self.width == 1
-        {
+        // In a table of one column, a blank line is a missing cell.
+        if self.width == 1 {
             return None;
         }
         let repeats = |names: &Vec<Vec<u8>>| {
@@ -123,7 +123,16 @@ impl Shape {
         }
     }
 
-    fn header_begins_with(&self, byte: u8) -> bool {
-        self.header.as_ref().is_some_and(|names| names[0].first() == Some(&byte))
+    /// Whether the cell at `span` shows at a glance that its row is data, as most first cells do.
+    #[inline(always)]
+    fn begins_with_number(&self, records: &Records, span: usize) -> bool {
+        let [start, end] = records.spans[span];
+        let like_header =
+            |byte| self.header.as_ref().is_some_and(|names| names[0].first() == Some(byte));
+        start < end
+            && records
+                .text
+                .get(start as usize)
+                .is_some_and(|byte| matches!(byte, b'-'..=b'9') && !like_header(byte))
     }
 }
