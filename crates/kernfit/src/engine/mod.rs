@@ -15,6 +15,7 @@ pub mod backend;
 pub mod chebyshev;
 pub mod expansion;
 pub mod far_field;
+pub mod fused;
 pub mod gram;
 pub mod groups;
 pub mod order;

@@ -1,5 +1,6 @@
 //! Kernel-weighted sums over training rows, for many queries.
 
+use super::fused::Fused;
 use super::groups::{GROUP, GROUP_LANES, Group, Groups, PerQuery};
 use super::panels::{BLOCK, LEAF, Panels, Span};
 use super::points::{BLOCK_LEVEL, Node, Points};
@@ -10,6 +11,7 @@ use crate::base::error::Result;
 use crate::base::matrix::{Matrix, MatrixView};
 use crate::kernels::metric::Metric;
 use crate::kernels::profile::{Profile, Response};
+use crate::numeric::exp::ROUGH_ERROR;
 use crate::numeric::lanes::{LANES, Lane, Lanes, all, get, set_bits};
 use fearless_simd::{Level, dispatch, prelude::*};
 
@@ -67,9 +69,8 @@ pub trait Reducer: Sync {
     fn sum_count(&self) -> usize;
     fn absorb(&self, pairs: &Pairs<'_>, sums: &mut [f64], scratch: &mut Lanes);
 
-    /// Absorbs Gaussian similarities from `pairs` whose responses are still squared distances, if it can
-    /// do that in one step, and says whether it did.
-    fn absorb_gaussian(&self, _pairs: &Pairs<'_>, _shift: f64, _sums: &mut [f64]) -> bool {
+    /// Whether its sums are just those of the columns of values, which a tile can make by itself.
+    fn sums_the_values(&self) -> bool {
         false
     }
 }
@@ -117,6 +118,8 @@ struct Walker<'a> {
     sweep: &'a Sweep<'a>,
     context: &'a Context,
     tiler: Tiler<'a>,
+    /// If the sums are of its kind.
+    fused: Option<Fused<'a>>,
     state: State<'a>,
     pairs: u64,
 }
@@ -139,9 +142,13 @@ impl<'a> Walker<'a> {
         let (level, sum_count) = (context.simd_level(), reducer.sum_count());
         let (sums, shifts, masses, scratch) = Default::default();
         let state = State { sweep, reducer, level, sum_count, sums, shifts, masses, scratch };
+        let fuses =
+            sweep.profile == Profile::Gaussian && reducer.sums_the_values() && sum_count <= 2;
+        let rough = matches!(sweep.accuracy, Accuracy::Relative { tolerance, .. } if tolerance >= 100.0 * ROUGH_ERROR);
         Self {
             sweep,
             context,
+            fused: fuses.then(|| Fused::new(level, sweep.factors, rough)),
             tiler: Tiler::new(level, sweep.factors, sweep.profile),
             state,
             pairs: 0,
@@ -150,6 +157,7 @@ impl<'a> Walker<'a> {
 
     fn answer(&mut self, group: &Group, nodes: &[Node], mass: f64, out: &mut [f64]) {
         self.tiler.start(group);
+        self.fused.iter_mut().for_each(|fused| fused.start(group));
         self.state.start(group);
         if mass > 0.0 {
             let State { masses, shifts, sweep, .. } = &mut self.state;
@@ -227,10 +235,12 @@ impl<'a> Walker<'a> {
         first: Option<usize>,
     ) {
         self.pairs += u64::from(slots.count_ones()) * coordinates.rows as u64;
+        let slots = self.absorb_fused(group, slots, [coordinates, values], first);
         let state = &mut self.state;
         self.tiler.for_each_row(group, slots, coordinates, |slot, row| {
             state.rule_out(group.queries[slot], row, coordinates.rows, first);
             let shift = state.shift_for(slot, row);
+            state.sweep.profile.apply(state.level, state.sweep.response, row, shift);
             let (level, sums) =
                 (state.level, &mut state.sums[slot * state.sum_count..][..state.sum_count]);
             let pairs = Pairs {
@@ -239,15 +249,53 @@ impl<'a> Walker<'a> {
                 query: group.query(slot),
                 coordinates,
                 values,
-                responses: &[],
+                responses: row,
             };
-            if state.sweep.profile != Profile::Gaussian
-                || !state.reducer.absorb_gaussian(&Pairs { responses: row, ..pairs }, shift, sums)
-            {
-                state.sweep.profile.apply(level, state.sweep.response, row, shift);
-                state.reducer.absorb(&Pairs { responses: row, ..pairs }, sums, &mut state.scratch);
+            state.reducer.absorb(&pairs, sums, &mut state.scratch);
+        });
+    }
+
+    /// Absorbs a block in one step, for as many of `slots` as it can, and returns the others.
+    fn absorb_fused(
+        &mut self,
+        group: &Group,
+        slots: u64,
+        [coordinates, values]: [Span<'_>; 2],
+        first: Option<usize>,
+    ) -> u64 {
+        let State { sweep, sum_count, sums, shifts, .. } = &mut self.state;
+        let Some(fused) = self.fused.as_mut().filter(|_| self.tiler.is_quick_for(slots)) else {
+            return slots;
+        };
+        let mut left = 0;
+        if let Some((excluded, first)) = sweep.excluded.zip(first) {
+            let leaves_one_out = |slot: &usize| {
+                (first..first + BLOCK).contains(&(excluded[group.queries[*slot]] as usize))
+            };
+            set_bits(slots).filter(leaves_one_out).for_each(|slot| left |= 1 << slot);
+        }
+        let (mut done, largest) = (
+            0,
+            if matches!(sweep.accuracy, Accuracy::Relative { .. }) {
+                LARGEST_EXPONENT.exp()
+            } else {
+                f64::INFINITY
+            },
+        );
+        if left == slots {
+            return slots;
+        }
+        fused.sums(group, slots & !left, [coordinates, values], shifts, |slot, found| {
+            // Otherwise a far nearer row has appeared, and the slot needs a new shift.
+            if found[0].abs() < largest {
+                sums[slot * *sum_count..][..*sum_count]
+                    .iter_mut()
+                    .zip(found)
+                    .for_each(|(sum, part)| *sum += part);
+                done |= 1 << slot;
             }
         });
+        slots & !done
     }
 }
 

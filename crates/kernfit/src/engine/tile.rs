@@ -10,11 +10,11 @@ use super::groups::{GROUP_LANES, Group, PerQuery};
 use super::panels::{BLOCK, LEAF, Span, distances};
 use crate::kernels::metric::Metric;
 use crate::kernels::profile::Profile;
-use crate::numeric::lanes::{LANES, Lane, Lanes, all, get, is_wide, set_bits};
+use crate::numeric::lanes::{LANES, Lane, Lanes, Vector, all, get, is_wide, set_bits};
 use fearless_simd::{Level, dispatch, prelude::*};
 
 /// The queries in a tile.
-const QUERIES: usize = 4;
+pub(super) const QUERIES: usize = 4;
 
 const BLOCK_PANELS: usize = BLOCK / LANES;
 
@@ -36,7 +36,7 @@ pub struct Tiler<'a> {
     /// The queries about their centre, in bandwidths, times -2; by column.
     queries: Lanes,
     query_norms: PerQuery,
-    /// The block about the same centre, in bandwidths.
+    /// The block about the same centre, in bandwidths, as [`pack_panels`] leaves it.
     block: Lanes,
     block_norms: Lanes,
     rows: Lanes,
@@ -65,8 +65,7 @@ impl<'a> Tiler<'a> {
     /// Prepares for tiles of `group`.
     pub fn start(&mut self, group: &Group) {
         self.products = false;
-        self.quick =
-            self.factors.len() >= FEWEST_COLUMNS && group.everyone().count_ones() >= FEWEST_QUERIES;
+        self.quick = group.everyone().count_ones() >= FEWEST_QUERIES;
         if !self.quick {
             return;
         }
@@ -114,7 +113,7 @@ impl<'a> Tiler<'a> {
     ) {
         let panels = block.panel_count();
         let mut waiting = set_bits(slots);
-        if !self.products && (!self.quick || slots.count_ones() < FEWEST_QUERIES) {
+        if !self.products && !(self.is_quick_for(slots) && self.factors.len() >= FEWEST_COLUMNS) {
             let row = &mut self.rows[..panels];
             for slot in waiting {
                 exact_row(self.level, block, group.query(slot), self.factors, row);
@@ -138,23 +137,39 @@ impl<'a> Tiler<'a> {
         }
     }
 
+    /// Whether the quick form is accurate for the current group, and `slots` are enough to repay it.
+    pub fn is_quick_for(&self, slots: u64) -> bool {
+        self.quick && slots.count_ones() >= FEWEST_QUERIES
+    }
+
     fn pack(&mut self, centre: &[f64], block: Span<'_>) {
-        let (packed, norms) =
-            (self.block.room(block.lanes.len()), self.block_norms.room(BLOCK_PANELS));
-        let factors = self.factors;
-        dispatch!(self.level, simd => {
-            for ((panel, packed), norm) in block.lanes.chunks_exact(block.cols).zip(packed.chunks_exact_mut(block.cols)).zip(norms) {
-                let mut sum = all(simd, 0.0);
-                for (((lane, packed), &centre), &factor) in panel.iter().zip(packed).zip(centre).zip(factors) {
-                    let offset = (get(simd, lane) - centre) * factor;
-                    offset.store_array(packed);
-                    sum = offset.mul_add(offset, sum);
-                }
-                sum.store_array(norm);
-            }
-        });
+        self.block.room(block.lanes.len());
+        self.block_norms.room(BLOCK_PANELS);
+        dispatch!(self.level, simd => self.pack_with(simd, centre, block));
         if self.products {
             self.block_norms.fill([0.0; LANES]);
+        }
+    }
+
+    #[inline(always)]
+    fn pack_with<S: Simd>(&mut self, simd: S, centre: &[f64], block: Span<'_>) {
+        if is_wide::<S>() {
+            self.pack_tiles::<S, 4>(simd, centre, block)
+        } else {
+            self.pack_tiles::<S, 1>(simd, centre, block)
+        }
+    }
+
+    #[inline(always)]
+    fn pack_tiles<S: Simd, const N: usize>(&mut self, simd: S, centre: &[f64], block: Span<'_>) {
+        let outs = self
+            .block
+            .as_chunks_mut::<N>()
+            .0
+            .chunks_exact_mut(block.cols)
+            .zip(self.block_norms.as_chunks_mut::<N>().0);
+        for (panels, (packed, norms)) in block.lanes.chunks_exact(N * block.cols).zip(outs) {
+            pack_panels(simd, panels, centre, self.factors, packed, norms);
         }
     }
 
@@ -183,25 +198,23 @@ impl<'a> Tiler<'a> {
         let floor = if self.products { f64::NEG_INFINITY } else { 0.0 };
         let queries = &self.queries.as_chunks::<GROUP_LANES>().0[..cols];
         let slots = slots.map(|slot| slot % (GROUP_LANES * LANES));
-        let (block, norms) = (&self.block[..], &self.block_norms[..BLOCK_PANELS]);
+        let starts = slots.map(|slot| self.query_norms.as_flattened()[slot]);
+        let tiles = self
+            .block
+            .as_chunks::<N>()
+            .0
+            .chunks_exact(cols)
+            .zip(self.block_norms.as_chunks::<N>().0);
         let rows = &mut self.rows[..QUERIES * BLOCK_PANELS];
-        for first in (0..panels.min(BLOCK_PANELS)).step_by(N) {
-            let columns: [&[Lane]; N] =
-                std::array::from_fn(|panel| &block[(first + panel) * cols..][..cols]);
-            let mut sums = [[all(simd, 0.0); N]; QUERIES];
-            for (sums, slot) in sums.iter_mut().zip(slots) {
-                for (panel, sum) in sums.iter_mut().enumerate() {
-                    *sum = get(simd, &norms[first + panel]) + self.query_norms.as_flattened()[slot];
-                }
-            }
-            for j in 0..cols {
-                for (sums, slot) in sums.iter_mut().zip(slots) {
-                    let query = all(simd, queries[j].as_flattened()[slot]);
-                    for (sum, column) in sums.iter_mut().zip(columns) {
-                        *sum = get(simd, &column[j]).mul_add(query, *sum);
-                    }
-                }
-            }
+        for (first, (packed, norms)) in (0..panels.min(BLOCK_PANELS)).step_by(N).zip(tiles) {
+            let fours = queries.iter().map(
+                #[inline(always)]
+                |column| {
+                    let ([a, b, c, d], column) = (slots, column.as_flattened());
+                    [column[a], column[b], column[c], column[d]]
+                },
+            );
+            let sums = add_products(simd, packed, norms, fours, starts);
             for (query, sums) in sums.into_iter().enumerate() {
                 for (panel, sum) in sums.into_iter().enumerate() {
                     sum.max(floor).store_array(&mut rows[query * BLOCK_PANELS + first + panel]);
@@ -209,6 +222,54 @@ impl<'a> Tiler<'a> {
             }
         }
     }
+}
+
+/// Writes `N` `panels` about `centre`, in bandwidths and column by column, and their squared norms.
+#[inline(always)]
+pub(super) fn pack_panels<S: Simd, const N: usize>(
+    simd: S,
+    panels: &[Lane],
+    centre: &[f64],
+    factors: &[f64],
+    packed: &mut [[Lane; N]],
+    norms: &mut [Lane; N],
+) {
+    for (i, (panel, norm)) in panels.chunks_exact(factors.len()).zip(norms).enumerate() {
+        let mut sum = all(simd, 0.0);
+        for (((lane, packed), &centre), &factor) in
+            panel.iter().zip(&mut *packed).zip(centre).zip(factors)
+        {
+            let offset = (get(simd, lane) - centre) * factor;
+            offset.store_array(&mut packed[i]);
+            sum = offset.mul_add(offset, sum);
+        }
+        sum.store_array(norm);
+    }
+}
+
+/// For each of four queries and `N` packed panels: the query's start, plus the row's, plus their dot product.
+#[inline(always)]
+pub(super) fn add_products<S: Simd, const N: usize>(
+    simd: S,
+    packed: &[[Lane; N]],
+    row_starts: &[Lane; N],
+    queries: impl Iterator<Item = [f64; QUERIES]>,
+    starts: [f64; QUERIES],
+) -> [[Vector<S>; N]; QUERIES] {
+    let mut sums = [[all(simd, 0.0); N]; QUERIES];
+    for (sums, start) in sums.iter_mut().zip(starts) {
+        for (sum, row_start) in sums.iter_mut().zip(row_starts) {
+            *sum = get(simd, row_start) + start;
+        }
+    }
+    for (column, queries) in packed.iter().zip(queries) {
+        for (sums, query) in sums.iter_mut().zip(queries) {
+            for (sum, lane) in sums.iter_mut().zip(column) {
+                *sum = get(simd, lane).mul_add(query, *sum);
+            }
+        }
+    }
+    sums
 }
 
 /// Writes the squared distances from `query` to the rows of `block`, from differences.

@@ -13,28 +13,41 @@ pub fn exp2<S: Simd>(simd: S, power: Vector<S>) -> Vector<S> {
     exp2_each(simd, [power])[0]
 }
 
+/// A bound on the relative error of a rough exponential.
+pub const ROUGH_ERROR: f64 = 4e-12;
+
 /// [`exp2`] of several vectors, which is quicker than one by one: each is a long chain of dependent steps.
 #[inline(always)]
-pub fn exp2_each<S: Simd, const N: usize>(simd: S, mut powers: [Vector<S>; N]) -> [Vector<S>; N] {
+pub fn exp2_each<S: Simd, const N: usize>(simd: S, powers: [Vector<S>; N]) -> [Vector<S>; N] {
+    exp2_for_sums::<S, N, false>(simd, powers)
+}
+
+/// [`exp2_each`], or, if `ROUGH`, a third quicker and within [`ROUGH_ERROR`]. Powers beyond the limits then
+/// give merely something as small, or as large.
+#[inline(always)]
+pub fn exp2_for_sums<S: Simd, const N: usize, const ROUGH: bool>(
+    simd: S,
+    mut powers: [Vector<S>; N],
+) -> [Vector<S>; N] {
     #[cfg(target_arch = "x86_64")]
     if let Some(avx512) = simd.level().as_avx512() {
         let mut lanes = [[0.0; 8]; N];
         for (lane, power) in lanes.iter_mut().zip(powers) {
             power.store_array(lane);
         }
-        for (power, lane) in powers.iter_mut().zip(exp2_by_table(avx512, lanes)) {
+        for (power, lane) in powers.iter_mut().zip(exp2_by_table::<N, ROUGH>(avx512, lanes)) {
             *power = get(simd, &lane);
         }
         return powers;
     }
     for power in &mut powers {
-        *power = exp2_by_series(simd, *power);
+        *power = exp2_by_series::<S, ROUGH>(simd, *power);
     }
     powers
 }
 
 #[inline(always)]
-fn exp2_by_series<S: Simd>(simd: S, power: Vector<S>) -> Vector<S> {
+fn exp2_by_series<S: Simd, const ROUGH: bool>(simd: S, power: Vector<S>) -> Vector<S> {
     /// The Chebyshev interpolant of (2^f - 1)/f on [-1/2, 1/2], highest power first.
     const SERIES: [f64; 11] = [
         4.4549605981865186e-10,
@@ -49,13 +62,24 @@ fn exp2_by_series<S: Simd>(simd: S, power: Vector<S>) -> Vector<S> {
         0.24022650695910097,
         std::f64::consts::LN_2,
     ];
+    const ROUGH_SERIES: [f64; 8] = [
+        1.325080551750225e-06,
+        1.5303700711365693e-05,
+        0.00015403475186530786,
+        0.0013333478473685416,
+        0.00961812913523614,
+        0.055504109063258665,
+        0.24022650695888503,
+        0.6931471805568324,
+    ];
     /// Adding this rounds to a whole number, and leaves that number in the low bits.
     const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
     let capped = power.min(all(simd, -LOWEST_POWER));
     let rounded = capped + ROUNDER;
     let fraction = capped - (rounded - ROUNDER);
-    let mut sum = all(simd, SERIES[0]);
-    for coefficient in &SERIES[1..] {
+    let series: &[f64] = if ROUGH { &ROUGH_SERIES } else { &SERIES };
+    let mut sum = all(simd, series[0]);
+    for coefficient in &series[1..] {
         sum = sum.mul_add(fraction, *coefficient);
     }
     let bits =
@@ -66,8 +90,11 @@ fn exp2_by_series<S: Simd>(simd: S, power: Vector<S>) -> Vector<S> {
 fearless_simd::kernel!(
     /// AVX-512 looks up sixteenths of a power in two registers, which halves the polynomial.
     #[inline(always)]
-    fn exp2_by_table<const N: usize>(avx512: Avx512, powers: [Lane; N]) -> [Lane; N] {
-        use std::arch::x86_64::{_mm512_maskz_scalef_pd, _mm512_permutex2var_pd};
+    fn exp2_by_table<const N: usize, const ROUGH: bool>(
+        avx512: Avx512,
+        powers: [Lane; N],
+    ) -> [Lane; N] {
+        use std::arch::x86_64::{_mm512_maskz_scalef_pd, _mm512_permutex2var_pd, _mm512_scalef_pd};
         const SIXTEENTHS: [Lane; 2] = [
             [
                 1.0,
@@ -99,15 +126,26 @@ fearless_simd::kernel!(
             0.24022650695910075,
             0.6931471805599457,
         ];
+        /// The interpolant of 2^f there of degree 4, as its first coefficient and the others over that. The
+        /// table takes the first, which leaves an addition in place of a multiplication.
+        const ROUGH_SERIES: (f64, [f64; 4]) = (
+            0.009618317140580765,
+            [5.770836571860276, 24.97593949149913, 72.06532806431413, 103.96829147802656],
+        );
         const ROUNDER: f64 = 1.5 * (1u64 << 48) as f64;
-        let (low, high) = (get(avx512, &SIXTEENTHS[0]), get(avx512, &SIXTEENTHS[1]));
+        let lead = if ROUGH { ROUGH_SERIES.0 } else { 1.0 };
+        let (low, high) = (get(avx512, &SIXTEENTHS[0]) * lead, get(avx512, &SIXTEENTHS[1]) * lead);
         let [mut sums, mut rounded, mut fractions] = [[all(avx512, SERIES[0]); N]; 3];
         for i in 0..N {
-            let capped = get(avx512, &powers[i]).min(-LOWEST_POWER);
+            let power = get(avx512, &powers[i]);
+            let capped = if ROUGH { power.max(LOWEST_POWER) } else { power.min(-LOWEST_POWER) };
             rounded[i] = capped + ROUNDER;
             fractions[i] = capped - (rounded[i] - ROUNDER);
+            if ROUGH {
+                sums[i] = fractions[i] + ROUGH_SERIES.1[0];
+            }
         }
-        for coefficient in &SERIES[1..] {
+        for coefficient in if ROUGH { &ROUGH_SERIES.1[1..] } else { &SERIES[1..] } {
             for (sum, fraction) in sums.iter_mut().zip(fractions) {
                 *sum = sum.mul_add(fraction, *coefficient);
             }
@@ -116,12 +154,15 @@ fearless_simd::kernel!(
         for (i, result) in results.iter_mut().enumerate() {
             let index = rounded[i].bitcast::<u64x8<_>>();
             let entry = _mm512_permutex2var_pd(low.into(), index.into(), high.into());
-            let entry: Vector<_> = entry.simd_into(avx512);
-            let within = get(avx512, result).simd_ge(LOWEST_POWER).to_bitmask() as u8;
-            let (value, whole) =
-                (sums[i].mul_add(fractions[i] * entry, entry), rounded[i] - ROUNDER);
+            let (entry, whole): (Vector<_>, _) = (entry.simd_into(avx512), rounded[i] - ROUNDER);
             // This instruction multiplies by two to the whole part of its last argument.
-            let scaled = _mm512_maskz_scalef_pd(within, value.into(), whole.into());
+            let scaled = if ROUGH {
+                _mm512_scalef_pd((sums[i] * entry).into(), whole.into())
+            } else {
+                let within = get(avx512, result).simd_ge(LOWEST_POWER).to_bitmask() as u8;
+                let value = sums[i].mul_add(fractions[i] * entry, entry);
+                _mm512_maskz_scalef_pd(within, value.into(), whole.into())
+            };
             Vector::simd_from(avx512, scaled).store_array(result);
         }
         results
@@ -141,6 +182,7 @@ mod tests {
             let level = Context::new().vector_bits(bits).simd_level();
             let exp2 =
                 |powers: Lane| dispatch!(level, simd => exp2(simd, get(simd, &powers)).to_array());
+            let rough = |powers: Lane| dispatch!(level, simd => exp2_for_sums::<_, 1, true>(simd, [get(simd, &powers)])[0].to_array());
             for _ in 0..2000 {
                 let powers: Lane =
                     std::array::from_fn(|_| (rng.f64() - 0.5) * 1200.0 * rng.f64().powi(4));
@@ -149,6 +191,12 @@ mod tests {
                         .iter()
                         .zip(exp2(powers))
                         .all(|(power, found)| (found / power.exp2() - 1.0).abs() < 4.5e-16)
+                );
+                assert!(
+                    powers
+                        .iter()
+                        .zip(rough(powers))
+                        .all(|(power, found)| (found / power.exp2() - 1.0).abs() < ROUGH_ERROR)
                 );
             }
             let edges = [0.0, -3.0, 10.0, -601.0, -1e300, f64::NEG_INFINITY, f64::NAN, 1e300];
