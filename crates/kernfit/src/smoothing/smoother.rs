@@ -4,6 +4,7 @@
 //! and the query moves on to the next unless the solved prediction is surely within the tolerance.
 
 use super::gauss_grid::gather::Gatherer;
+use super::gauss_grid::line::Tabulated;
 use super::gauss_grid::plan::{ERROR_GROWTH, MOST_COLUMNS, Plan};
 use super::gauss_grid::spread::GaussGrid;
 use super::local_fit::{LocalFit, Outcome, Uncertainty};
@@ -250,9 +251,10 @@ impl Smoother {
         context: &Context,
     ) -> Result<Smoothed> {
         let order = grid.order_for(queries);
+        let table = Tabulated::new(grid, &self.terms, queries, context)?;
         let ordered = self.in_tasks(queries.rows(), report, context, |first, mut out| {
             let rows = (first..).map(|i| order.as_ref().map_or(i, |order| order[i] as usize));
-            dispatch!(context.simd_level(), simd => self.gather(simd, grid, queries, rows, &mut out));
+            dispatch!(context.simd_level(), simd => self.gather(simd, grid, table.as_ref(), queries, rows, &mut out));
         })?;
         let Some(order) = order else { return Ok(ordered) };
         let mut all = self.blank(queries.rows(), report);
@@ -265,13 +267,21 @@ impl Smoother {
         &self,
         simd: S,
         grid: &GaussGrid,
+        table: Option<&Tabulated>,
         queries: MatrixView<'_>,
         rows: impl Iterator<Item = usize>,
         out: &mut Task<'_>,
     ) {
         let mut gatherer = Gatherer::new(grid, &self.terms);
         for (i, row) in (0..out.outcomes.len()).zip(rows) {
-            if let Some(relative) = gatherer.gather(simd, queries, row) {
+            let mut found = None;
+            if let Some(table) = table {
+                found = table.sums(simd, queries.get(row, 0), &mut gatherer.sums);
+            }
+            if found.is_none() {
+                found = gatherer.gather(simd, queries, row);
+            }
+            if let Some(relative) = found {
                 out.solve(
                     i,
                     |j| queries.get(row, j),

@@ -1,6 +1,6 @@
 //! Gathering a query's sums from the grid.
 
-use super::plan::{MOST_COLUMNS, MOST_VECTORS, Window};
+use super::plan::{MOST_COLUMNS, MOST_VECTORS, Plan, Window};
 use super::spread::GaussGrid;
 use crate::base::matrix::MatrixView;
 use crate::numeric::lanes::{LANES, Lane, Lanes, all, get};
@@ -24,8 +24,8 @@ pub struct Gatherer<'a> {
     plane: Lanes,
     /// By channel, and by the power along each axis, the last axis varying fastest.
     moments: Vec<f64>,
-    relative_error: f64,
-    absolute_error: f64,
+    /// The first sum is off by at most this part of itself, and this much more.
+    pub(super) errors: (f64, f64),
     pub sums: Vec<f64>,
 }
 
@@ -48,6 +48,8 @@ impl<'a> Gatherer<'a> {
         // so large a difference are more than ERROR_GROWTH allows for.
         let cut_off = (-(plan.spacing * ((plan.vectors * LANES - 12) / 2) as f64).powi(2)).exp()
             * 4f64.powi(2 * terms.degree as i32);
+        let absolute = cols as f64 * cut_off * (FRAC_PI_2.sqrt() / plan.spacing).powi(cols as i32);
+        let (relative, (magnification, added)) = (plan.relative_error(), grid.condensing_error());
         Self {
             grid,
             strides: plan.strides(),
@@ -57,10 +59,7 @@ impl<'a> Gatherer<'a> {
             windows: Default::default(),
             plane: Lanes::zeros(MOST_VECTORS * MOST_VECTORS * LANES),
             moments: vec![0.0; plan.channels * POWERS.pow(3)],
-            relative_error: plan.relative_error(),
-            absolute_error: cols as f64
-                * cut_off
-                * (FRAC_PI_2.sqrt() / plan.spacing).powi(cols as i32),
+            errors: (relative * magnification + added, absolute * magnification),
             sums: vec![0.0; terms.sum_count()],
         }
     }
@@ -96,11 +95,18 @@ impl<'a> Gatherer<'a> {
             return None;
         }
         self.gather_window::<S, V>(simd, start, places, cols, degree);
-        self.sums
-            .iter_mut()
-            .zip(&self.sources)
-            .for_each(|(sum, &source)| *sum = self.moments[source]);
-        (self.sums[0] > 0.0).then(|| self.relative_error + self.absolute_error / self.sums[0])
+        (self.sums[0] > 0.0).then(|| self.errors.0 + self.errors.1 / self.sums[0])
+    }
+
+    /// Fills `sums` for a point `position` steps along a grid of one axis.
+    #[inline(always)]
+    pub(super) fn gather_at<S: Simd>(&mut self, simd: S, position: f64) {
+        let (start, place) = Plan::locate_step(position);
+        if self.grid.plan.is_fine() {
+            self.gather_window::<S, 6>(simd, start, [place, 0.0, 0.0], 1, self.degree);
+        } else {
+            self.gather_window::<S, 5>(simd, start, [place, 0.0, 0.0], 1, 0);
+        }
     }
 
     /// Contracts the window along one axis after another.
@@ -167,6 +173,10 @@ impl<'a> Gatherer<'a> {
                 }
             }
         }
+        self.sums
+            .iter_mut()
+            .zip(&self.sources)
+            .for_each(|(sum, &source)| *sum = self.moments[source]);
     }
 }
 

@@ -7,8 +7,10 @@
 //! (x - q)ᵃ too, so one grid serves every degree.
 //!
 //! Cutting the windows off leaves a tiny *absolute* error. Each query's sums come with their error, and
-//! one far out in a tail, where that matters, is left for the pairwise engine.
+//! one far out in a tail, where that matters, is left for another method. In one column, [`line`]
+//! lets a few points stand in for crowds of rows and of queries.
 
 pub mod gather;
+pub mod line;
 pub mod plan;
 pub mod spread;

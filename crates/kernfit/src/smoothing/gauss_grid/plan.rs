@@ -54,6 +54,7 @@ pub struct Plan {
     pub(super) budget: usize,
     pub(super) channels: usize,
     degree: usize,
+    pub(super) tolerance: f64,
 }
 
 impl Plan {
@@ -106,7 +107,15 @@ impl Plan {
                     length: steps * step + window_length(vectors, step),
                 }
             };
-            Self { axes: (0..cols).map(axis).collect(), spacing, vectors, budget, channels, degree }
+            Self {
+                axes: (0..cols).map(axis).collect(),
+                spacing,
+                vectors,
+                budget,
+                channels,
+                degree,
+                tolerance,
+            }
         };
         let fits =
             |plan: &Self| plan.size() <= budget as f64 && plan.relative_error() < tolerance / 2.0;
@@ -117,6 +126,17 @@ impl Plan {
     pub fn work_a_row(&self) -> f64 {
         (self.channels * self.vectors * self.outer_length().pow(self.axes.len() as u32 - 1)) as f64
             + 60.0
+    }
+
+    pub(super) fn is_fine(&self) -> bool {
+        self.vectors == FINE.1
+    }
+
+    /// With one axis, what [`locate`](Self::locate) gives for a point `position` steps along it.
+    #[inline(always)]
+    pub(super) fn locate_step(position: f64) -> (usize, f64) {
+        let start = position as i64 as usize / LANES;
+        (start, position - (start * LANES) as i64 as f64)
     }
 
     pub(super) fn size(&self) -> f64 {

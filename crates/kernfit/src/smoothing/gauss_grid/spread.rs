@@ -1,5 +1,6 @@
 //! Spreading rows onto the grid.
 
+use super::line::{Cells, MAGNIFICATION};
 use super::plan::{MOST_COLUMNS, Plan, Window};
 use crate::base::context::{Context, ranges};
 use crate::base::error::Result;
@@ -18,6 +19,10 @@ const BATCH: usize = 4;
 pub struct GaussGrid {
     pub(super) plan: Plan,
     pub(super) lanes: Lanes,
+    /// If it has one axis, and accuracy to spare.
+    pub(super) cells: Option<Cells>,
+    /// Whether points of those cells stood in for the rows.
+    condensed: bool,
 }
 
 /// A row on its way to the grid.
@@ -29,6 +34,52 @@ struct Pending {
 
 impl GaussGrid {
     pub fn new(plan: Plan, samples: &Samples, extent: &Extent, context: &Context) -> Result<Self> {
+        let cells = Cells::of(&plan, plan.tolerance);
+        let condensing = cells.filter(|cells| cells.repay(samples.rows()));
+        let lanes = match condensing {
+            Some(cells) => Self::spread_condensed(&plan, cells, samples, extent, context)?,
+            None => Self::spread_rows(&plan, samples, extent, context)?,
+        };
+        Ok(Self { plan, lanes, cells, condensed: condensing.is_some() })
+    }
+
+    /// What condensing the rows multiplied the errors by, and added to the relative one.
+    pub(super) fn condensing_error(&self) -> (f64, f64) {
+        self.cells
+            .filter(|_| self.condensed)
+            .map_or((1.0, 0.0), |cells| (MAGNIFICATION, cells.error))
+    }
+
+    fn spread_condensed(
+        plan: &Plan,
+        cells: Cells,
+        samples: &Samples,
+        extent: &Extent,
+        context: &Context,
+    ) -> Result<Lanes> {
+        let (points, outside) = cells.condense(samples, extent, context)?;
+        let mut lanes = Lanes::zeros(plan.size() as usize / LANES);
+        let (length, decay) = (plan.strides().1, plan.decay());
+        dispatch!(context.simd_level(), simd => {
+            for (position, values) in (0..points.rows()).filter_map(|i| points.row(i).split_first()) {
+                let located = Plan::locate_step(*position);
+                if plan.is_fine() {
+                    add_to_line::<_, 6>(simd, plan, located, (length, decay), values, &mut lanes);
+                } else {
+                    add_to_line::<_, 5>(simd, plan, located, (length, decay), values, &mut lanes);
+                }
+            }
+        });
+        spread_some(context, plan, samples, extent, &mut outside.into_iter(), &mut lanes);
+        Ok(lanes)
+    }
+
+    fn spread_rows(
+        plan: &Plan,
+        samples: &Samples,
+        extent: &Extent,
+        context: &Context,
+    ) -> Result<Lanes> {
         let size = plan.size();
         let affordable = (plan.budget as f64 / size)
             .min(samples.rows() as f64 * plan.work_a_row() / (4.0 * size + 1e6));
@@ -41,14 +92,9 @@ impl GaussGrid {
                 let mut lanes = Lanes::zeros(size as usize / LANES);
                 for part in ranges(range.len(), 4096) {
                     context.check_cancelled()?;
-                    let rows = (range.start + part.start..range.start + part.end)
+                    let mut rows = (range.start + part.start..range.start + part.end)
                         .map(|i| order.as_ref().map_or(i, |order| order[i] as usize));
-                    dispatch!(context.simd_level(), simd => match (plan.vectors, plan.axes.len()) {
-                    (5, 1) => spread_line::<_, 5>(simd, &plan, samples, extent, rows, &mut lanes),
-                    (_, 1) => spread_line::<_, 6>(simd, &plan, samples, extent, rows, &mut lanes),
-                    (5, _) => spread::<_, 5>(simd, &plan, samples, extent, rows, &mut lanes),
-                    _ => spread::<_, 6>(simd, &plan, samples, extent, rows, &mut lanes),
-                });
+                    spread_some(context, plan, samples, extent, &mut rows, &mut lanes);
                 }
                 Ok(lanes)
             },
@@ -61,7 +107,7 @@ impl GaussGrid {
                 .zip(grid.as_flattened())
                 .for_each(|(sum, part)| *sum += part)
         });
-        Ok(Self { plan, lanes })
+        Ok(lanes)
     }
 
     /// Some rows of `x`, among them all those that any of `queries` has within its reach, in bandwidths.
@@ -120,6 +166,22 @@ impl GaussGrid {
     }
 }
 
+fn spread_some(
+    context: &Context,
+    plan: &Plan,
+    samples: &Samples,
+    extent: &Extent,
+    rows: &mut dyn Iterator<Item = usize>,
+    lanes: &mut [Lane],
+) {
+    dispatch!(context.simd_level(), simd => match (plan.vectors, plan.axes.len()) {
+        (5, 1) => spread_line::<_, 5>(simd, plan, samples, extent, rows, lanes),
+        (_, 1) => spread_line::<_, 6>(simd, plan, samples, extent, rows, lanes),
+        (5, _) => spread::<_, 5>(simd, plan, samples, extent, rows, lanes),
+        _ => spread::<_, 6>(simd, plan, samples, extent, rows, lanes),
+    });
+}
+
 /// With one column a row's window is a few vectors, and nothing is gained by batches.
 #[inline(always)]
 fn spread_line<S: Simd, const V: usize>(
@@ -131,17 +193,30 @@ fn spread_line<S: Simd, const V: usize>(
     lanes: &mut [Lane],
 ) {
     let ((_, length), decay) = (plan.strides(), plan.decay());
-    let (mut bell, mut values) = (Window::default(), vec![0.0; plan.channels]);
+    let mut values = vec![0.0; plan.channels];
     for row in rows {
         let Some((start, [place, ..])) = plan.locate(samples.x.view(), row, 1, [0; 2]) else {
             continue;
         };
-        plan.bell::<S, V>(simd, place, decay, &mut bell);
         extent.values(samples.weight(row), samples.y.row(row), &mut values);
-        for (channel, &value) in values.iter().enumerate() {
-            for (lane, bell) in lanes[channel * length + start..][..V].iter_mut().zip(&bell) {
-                get(simd, bell).mul_add(value, get(simd, lane)).store_array(lane);
-            }
+        add_to_line::<S, V>(simd, plan, (start, place), (length, decay), &values, lanes);
+    }
+}
+
+#[inline(always)]
+fn add_to_line<S: Simd, const V: usize>(
+    simd: S,
+    plan: &Plan,
+    (start, place): (usize, f64),
+    (length, decay): (usize, f64),
+    values: &[f64],
+    lanes: &mut [Lane],
+) {
+    let mut bell = Window::default();
+    plan.bell::<S, V>(simd, place, decay, &mut bell);
+    for (channel, &value) in values.iter().enumerate() {
+        for (lane, bell) in lanes[channel * length + start..][..V].iter_mut().zip(&bell) {
+            get(simd, bell).mul_add(value, get(simd, lane)).store_array(lane);
         }
     }
 }
