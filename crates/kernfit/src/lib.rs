@@ -43,6 +43,7 @@ mod insight;
 mod auto;
 
 pub mod catalogue;
+pub mod cluster;
 mod compare;
 mod model_file;
 mod review;

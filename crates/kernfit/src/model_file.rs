@@ -9,6 +9,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::matrix::Matrix;
 use crate::catalogue;
 use crate::estimator::model::Model;
+use crate::estimator::spread::Spread;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
@@ -46,6 +47,9 @@ impl Model {
     /// # Ok::<(), kernfit::Error>(())
     /// ```
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        if self.is_spread() {
+            return Err(Spread::lacks_rows());
+        }
         let bytes = self.to_bytes()?;
         write_atomically(path.as_ref(), |file| file.write_all(&bytes))
     }

@@ -1,6 +1,7 @@
 //! Rows to learn from, and the sources that yield them.
 
 use super::error::{Error, Result};
+use super::partitions::Partitions;
 use super::table::{Column, Table};
 use super::text::counted;
 
@@ -97,6 +98,11 @@ pub trait Source: Sync {
 
     /// All the rows, if they are in memory. Models then read them in place.
     fn in_memory(&self) -> Option<&Dataset<'_>> {
+        None
+    }
+
+    /// The partitions, if the rows lie on other machines. Passes over them are then made there.
+    fn partitions(&self) -> Option<&Partitions<'_>> {
         None
     }
 }

@@ -10,5 +10,7 @@ pub mod lazy;
 pub mod matrix;
 pub mod notes;
 pub mod pages;
+pub mod partitions;
 pub mod table;
 pub mod text;
+pub mod wire;

@@ -73,7 +73,7 @@ impl fmt::Display for Note {
 }
 
 /// Counts of rows that something happened to, merged across blocks so that each remark is made once.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Tally(Vec<(Note, usize)>);
 
 impl Tally {

@@ -1,6 +1,7 @@
 //! From settings and raw rows to a fitted [`Model`]. A model's file supplies only [`Learner::learn`].
 
 use super::declaration::{Capability, Declaration, Task};
+use super::linear::least_squares::needs_earlier_rows;
 use super::model::{Model, Record};
 use super::parameter::Parameters;
 use super::predictor::Predictor;
@@ -12,7 +13,8 @@ use crate::base::notes::{Note, NoteKind};
 use crate::base::text::counted;
 use crate::numeric::moments::Moments;
 use crate::prepare::options::{Common, Missing};
-use crate::prepare::schema::{Coding, Schema};
+use crate::prepare::pass::Glance;
+use crate::prepare::schema::{Coding, Field, Form, Schema};
 use crate::prepare::survey;
 use crate::prepare::training::{Statistics, Training};
 use serde_json::Value;
@@ -145,16 +147,31 @@ impl Fit<'_> {
     pub fn resume(&self, earlier: &Model, learn: Learn<'_>) -> Result<Model> {
         let parameters = self.checked_parameters()?;
         let schema = earlier.schema().clone();
-        let (learned, later) = self.learn(&schema, learn)?;
+        check_encoding_is_settled(&schema)?;
+        let record = earlier.record().clone();
+        let training = Training::new(self.source, &schema, self.options, self.context);
+        let (learned, later) = match self.learn(&schema, learn) {
+            Err(error) if error.kind() == ErrorKind::Data => match training.reduce_here(&Glance) {
+                // A part with no row to use adds only to the counts.
+                Ok(((), Statistics { counts, .. })) if counts.used == 0 => {
+                    let mut model = earlier.clone();
+                    model.record_mut().counts.merge(&counts);
+                    return Ok(model);
+                }
+                _ => return Err(error),
+            },
+            outcome => outcome?,
+        };
         if let Some(note) = later.tally.clone().into_notes().first() {
             return Err(Error::data(format!("a fit in parts cannot encode rows that are unlike the first part's ({note})"))
                 .with_help("imputing or adding a category needs the earlier rows again: fit all the rows at once"));
         }
-        let Record { counts, columns, targets, .. } = earlier.record().clone();
+        let Record { counts, columns, targets, .. } = record;
         let mut statistics =
             Statistics { counts, features: columns, targets, ..Default::default() };
         statistics.merge(later);
-        Ok(self.assemble(parameters, schema, Vec::new(), (learned, statistics)))
+        let model = self.assemble(parameters, schema, Vec::new(), (learned, statistics));
+        Ok(model.with_reading_options(earlier.reading_options().clone()))
     }
 
     fn checked_parameters(&self) -> Result<Parameters> {
@@ -165,16 +182,18 @@ impl Fit<'_> {
 
     /// The schema that the first batch's column types suggest.
     fn draft(&self) -> Result<Schema> {
-        let mut schema = None;
-        let stop = || Error::new(ErrorKind::Cancelled, "");
-        let scanned = self.source.scan(&mut |batch| {
+        let draft = |batch: &Dataset<'_>| {
             self.check_targets(batch)?;
-            schema = Some(survey::draft(
-                batch,
-                self.options,
-                self.estimator.declaration().task == Task::Classification,
-            )?);
-            Err(stop())
+            let classify = self.estimator.declaration().task == Task::Classification;
+            survey::draft(batch, self.options, classify)
+        };
+        if let Some(partitions) = self.source.partitions() {
+            return draft(partitions.columns());
+        }
+        let mut schema = None;
+        let scanned = self.source.scan(&mut |batch| {
+            schema = Some(draft(batch)?);
+            Err(Error::new(ErrorKind::Cancelled, ""))
         });
         schema.ok_or_else(|| scanned.err().unwrap_or_else(|| Error::data("the data has no rows")))
     }
@@ -200,7 +219,13 @@ impl Fit<'_> {
         learn: Learn<'_>,
     ) -> Result<(Learned<Arc<dyn Predictor>>, Statistics)> {
         let training = Training::new(self.source, schema, self.options, self.context);
-        Ok((learn(&training)?, training.into_statistics()?))
+        let mut learned = learn(&training)?;
+        if training.is_partitioned()
+            && let Some(spread) = learned.predictor.without_rows()
+        {
+            learned.predictor = Arc::new(spread);
+        }
+        Ok((learned, training.into_statistics()?))
     }
 
     fn assemble(
@@ -237,6 +262,25 @@ impl Fit<'_> {
         };
         Model::new(self.estimator.declaration(), schema, record, learned.predictor)
     }
+}
+
+/// Fails if more rows could have changed how the earlier ones were encoded.
+fn check_encoding_is_settled(schema: &Schema) -> Result<()> {
+    let encoder = &schema.features;
+    let was_imputed = |field: &&Field| {
+        matches!(field.form, Form::Number { marked: true, .. } | Form::Ordinal { marked: true, .. })
+    };
+    if let Some(Field { name, .. }) = encoder.fields.iter().find(was_imputed) {
+        let what = format!("imputing the mean of {name:?}, which more rows change,");
+        return Err(needs_earlier_rows(&what, "fill the cells, pass `missing=\"drop\"`"));
+    }
+    if encoder.fields.len() < encoder.source_width {
+        return Err(needs_earlier_rows(
+            "deciding on a column that the first part left out, as empty or as free text,",
+            "leave it out of every part, name it in `categorical`",
+        ));
+    }
+    Ok(())
 }
 
 /// Gives a [`Learner`], whose field `common` holds the [`Common`] parameters, its public methods.

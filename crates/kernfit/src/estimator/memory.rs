@@ -1,13 +1,23 @@
 //! Training rows that a model stores, with their numbers in the input.
 
+use super::kernel_system::sample::draw_rows;
+use super::learner::Learned;
 use super::predictor::Dimensions;
 use crate::base::archive::{Archive, require};
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::matrix::{Matrix, MatrixView};
+use crate::base::notes::{NoteKind, Tally};
+use crate::base::text::grouped;
 use crate::neighbors::samples::Samples;
+use crate::numeric::moments::Moments;
 use crate::prepare::binding::LARGEST_VALUE;
-use crate::prepare::training::{Block, Training};
+use crate::prepare::training::{Block, Rows, Training};
+use crate::smoothing::local_fit::Outcome;
+use crate::smoothing::smoother::Report;
+
+/// The most distinct rows on which a model is tuned while its rows lie in partitions.
+const TUNING_ROWS: usize = 50_000;
 
 /// Each stored row's number in the training input, from 0, dropped rows included.
 #[derive(Debug, Clone)]
@@ -19,25 +29,69 @@ impl InputRows {
     }
 }
 
-/// A copy of the encoded training rows.
-pub fn memorise(training: &Training<'_>) -> Result<(Samples, InputRows)> {
+/// A copy of the encoded training rows. Partitions keep theirs, and the model will be left
+/// [without any](super::predictor::Predictor::without_rows): until then it gets a sample if it `tunes`,
+/// and otherwise the mean row.
+pub fn memorise(training: &Training<'_>, tunes: bool) -> Result<(Samples, InputRows)> {
+    if training.is_partitioned() && tunes {
+        return Ok((draw_rows(training, TUNING_ROWS, true)?, InputRows(None)));
+    } else if training.is_partitioned() {
+        let mean = |all: &[Moments]| Matrix::from_fn(1, all.len(), |_, j| all[j].mean());
+        let statistics = training.statistics()?;
+        let (x, y) = (mean(&statistics.features), mean(&statistics.targets));
+        return Ok((Samples { x, y, weights: None }, InputRows(None)));
+    }
     let rows = training.rows()?;
-    let Block { x, y, weights } = rows.block();
-    training.context.check_memory(
-        20.0 * x.rows() as f64 * (x.cols() + y.cols()) as f64,
-        "storing the training rows",
-    )?;
-    let any_dropped = rows.input_row(x.rows() - 1) >= x.rows();
-    let input_rows =
-        InputRows(any_dropped.then(|| (0..x.rows()).map(|row| rows.input_row(row)).collect()));
+    let samples = copy_rows(&rows, training.context)?;
+    let count = samples.rows();
+    let any_dropped = rows.input_row(count - 1) >= count;
     Ok((
-        Samples {
-            x: copy(x, training.context)?,
-            y: copy(y, training.context)?,
-            weights: weights.map(<[f64]>::to_vec),
-        },
-        input_rows,
+        samples,
+        InputRows(any_dropped.then(|| (0..count).map(|row| rows.input_row(row)).collect())),
     ))
+}
+
+pub fn copy_rows(rows: &Rows<'_>, context: &Context) -> Result<Samples> {
+    let Block { x, y, weights } = rows.block();
+    let bytes = 20.0 * x.rows() as f64 * (x.cols() + y.cols()) as f64;
+    context.check_memory(bytes, "storing the training rows")?;
+    Ok(Samples {
+        x: copy(x, context)?,
+        y: copy(y, context)?,
+        weights: weights.map(<[f64]>::to_vec),
+    })
+}
+
+/// Says so if `parameter` was chosen on `tuned` rows, and there are more.
+pub fn note_sample<P>(
+    parameter: &str,
+    tuned: usize,
+    training: &Training<'_>,
+    learned: &mut Learned<P>,
+) -> Result<()> {
+    let rows = training.statistics()?.counts.used;
+    if tuned < rows {
+        let (tuned, rows) = (grouped(tuned), grouped(rows));
+        let note = format!("`{parameter}` was chosen on a sample of {tuned} of the {rows} rows");
+        learned.note(NoteKind::Tuning, note);
+    }
+    Ok(())
+}
+
+/// Counts in `tally` the queries for which a smoother fell back on a simpler rule.
+pub fn note_outcomes(count: impl Fn(Outcome) -> usize, report: Report, tally: &mut Tally) {
+    let (instead, lowered) = match report {
+        Report::Values => ("the nearest one's target", "a lower degree"),
+        Report::Slopes => ("slopes of 0", "a lower degree; at degree 0 slopes are 0"),
+    };
+    tally.add(NoteKind::Approximation, count(Outcome::Empty), || {
+        format!("had no training row within the bandwidth, and got {instead}")
+    });
+    tally.add(NoteKind::Approximation, count(Outcome::Lowered), || {
+        format!(
+            "had too few distinct training rows nearby for the local polynomial, and got {lowered}"
+        )
+    });
 }
 
 /// On all threads, since touching new memory costs more than the copying.

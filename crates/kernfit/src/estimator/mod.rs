@@ -19,4 +19,6 @@ pub mod parameter;
 pub mod predictions;
 pub mod predictor;
 pub mod reach;
+pub mod spread;
+pub mod ticks;
 pub mod tunable;

@@ -6,6 +6,7 @@ use super::metrics::Metrics;
 use super::parameter::Parameters;
 use super::predictor::{Attribute, Coefficient, Dimensions, Predictor};
 use super::reach::Reach;
+use super::spread::Spread;
 use super::tunable::TuningCurve;
 use crate::base::archive::{Archive, require};
 use crate::base::error::Result;
@@ -184,6 +185,12 @@ impl Model {
         self.calibration.is_some()
     }
 
+    /// Whether its training rows stayed in their partitions, so that it predicts only through
+    /// [`Shard`](crate::cluster::Shard)s.
+    pub fn is_spread(&self) -> bool {
+        self.fitted::<Spread>().is_some()
+    }
+
     /// The scores that tuning saw, if anything was tuned.
     pub fn tuning_curve(&self) -> Option<&TuningCurve> {
         self.record.tuning.as_ref()
@@ -289,7 +296,11 @@ impl Model {
                 && record.targets.len() == dimensions.targets,
             "record",
         )?;
-        let predictor = load(&mut archive.take_nested("fitted")?, dimensions)?;
+        let mut fitted = archive.take_nested("fitted")?;
+        let predictor = match fitted.values.contains_key(Spread::KEY) {
+            true => Arc::new(Spread::load(&mut fitted, dimensions)?),
+            false => load(&mut fitted, dimensions)?,
+        };
         let calibration = Calibration::load(&mut archive, dimensions)?.map(Arc::new);
         require(calibration.is_none() || task == Task::Regression, "calibration")?;
         let reading = archive.take::<Option<_>>("reading")?.unwrap_or_default();

@@ -3,6 +3,7 @@
 use super::explanation::Parts;
 use super::held_out::HeldOut;
 use super::metrics::Metrics;
+use super::spread::Spread;
 use crate::base::archive::Archive;
 use crate::base::context::Context;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -174,6 +175,12 @@ pub trait Predictor: Any + Debug + Send + Sync {
     /// Honest predictions that a regressor's fit made anyway. With shuffled folds,
     /// [`assess`](crate::assess) measures and calibrates on these and fits nothing. They need not be saved.
     fn held_out(&self) -> Option<&HeldOut> {
+        None
+    }
+
+    /// For a model that stores its training rows, all the rest of it. After a fit on partitions, that
+    /// takes its place.
+    fn without_rows(&self) -> Option<Spread> {
         None
     }
 

@@ -59,18 +59,19 @@ impl Power {
     pub const LINEAR: Self = Self { gamma: 1.0, coef0: 0.0, degree: 1 };
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Form {
     Distance(Profile),
     Product(Power),
     /// Values given in advance. A point is then one number, its row and column in this table, so
     /// solvers can select and reorder points as they do for any kernel.
+    #[serde(skip)]
     Table(Arc<Matrix>),
 }
 
 /// A kernel with every parameter known, for rows in the columns' own units. Column `j` enters as
 /// `(x - offsets[j]) / spreads[j]`.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct KernelFunction {
     pub form: Form,
     /// They matter only to a product.

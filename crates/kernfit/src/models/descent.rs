@@ -3,6 +3,7 @@
 //! The squared error's full gradient comes from sums of products, so after one pass over the rows an
 //! iteration costs O(d²). The absolute error's takes a pass each time, and mini-batches hold the rows.
 
+use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::matrix::MatrixView;
 use crate::base::notes::NoteKind;
@@ -17,8 +18,9 @@ use crate::estimator::linear::state::{State, Summed};
 use crate::estimator::loss::Loss;
 use crate::numeric::moments::Moments;
 use crate::prepare::options::{Common, WeightType};
+use crate::prepare::pass::Pass;
 use crate::prepare::schema::Coding;
-use crate::prepare::training::Training;
+use crate::prepare::training::{Block, Training};
 use crate::solvers::descent::{
     Batches, Coordinates, Criterion, Descent, Evaluate, Outcome, Point, Quadratic, RowSums,
     largest_curvature,
@@ -245,6 +247,34 @@ fn target_of(gram: &Gram) -> Moments {
     moments
 }
 
+/// Sums the loss and its gradient at one point.
+#[derive(Serialize, Deserialize)]
+pub struct Gradient {
+    /// Of each column, then of the target.
+    origin: Vec<f64>,
+    /// What makes the scaled residual of the constant, the columns and the target.
+    combination: Vec<f64>,
+    criterion: Criterion,
+}
+
+impl Pass for Gradient {
+    const NAME: &'static str = "gradient";
+    type Sums = RowSums;
+
+    fn start(&self) -> RowSums {
+        RowSums::new(self.origin.len())
+    }
+
+    fn absorb(&self, sums: &mut RowSums, Block { x, y, weights }: Block<'_>, context: &Context) {
+        let panel = Terms::Columns(x.cols()).panel(context.simd_level(), x, Some(y), &self.origin);
+        sums.absorb(&panel, weights, &self.combination, self.criterion);
+    }
+
+    fn merge(sums: &mut RowSums, later: RowSums, _: &Context) {
+        sums.merge(later);
+    }
+}
+
 /// The units in which the descent takes place.
 struct Frame {
     /// Of each column, then of the target.
@@ -293,20 +323,11 @@ impl Frame {
         theta: Vec<f64>,
         criterion: Criterion,
     ) -> Result<Point> {
-        let (width, level) = (training.width(), training.context.simd_level());
         let fitted = self.coordinates.coefficients(&theta);
         let combination: Vec<f64> =
             fitted.iter().map(|coefficient| -coefficient).chain([1.0 / self.unit]).collect();
-        let sums = training.fold(
-            width,
-            || RowSums::new(1 + width),
-            |sums, block| {
-                let panel =
-                    Terms::Columns(width).panel(level, block.x, Some(block.y), &self.origin);
-                sums.absorb(&panel, block.weights, &combination, criterion);
-            },
-            RowSums::merge,
-        )?;
+        let sums =
+            training.reduce(&Gradient { origin: self.origin.clone(), combination, criterion })?;
         Ok(sums.finish(theta, &self.coordinates, criterion))
     }
 

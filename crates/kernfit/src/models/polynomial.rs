@@ -3,6 +3,7 @@
 //! It is fitted and evaluated in the basis of [`crate::numeric::polynomial`], and only reported in plain
 //! powers. Costs O(n·t²) for t terms, after a light pass that chooses the basis.
 
+use crate::base::context::Context;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::notes::NoteKind;
 use crate::base::text::{counted, grouped, quoted_list, readable};
@@ -18,6 +19,7 @@ use crate::numeric::double::DoubleMatrix;
 use crate::numeric::moments::{Moments, absorb_columns};
 use crate::numeric::polynomial::{Basis, Factor, Reach, count_terms, leja_factors, list_terms};
 use crate::prepare::options::Common;
+use crate::prepare::pass::Pass;
 use crate::prepare::scaling::{Scale, Scaling};
 use crate::prepare::schema::{Coding, Group, Role};
 use crate::prepare::training::{Block, Training};
@@ -93,7 +95,8 @@ impl Learner for PolynomialRegression {
 
     fn learn(&self, training: &Training<'_>) -> Result<Learned<LinearFit>> {
         let reaches = self.reaches(training);
-        let (samples, columns) = (sample_values(training)?, &training.statistics()?.features);
+        let (samples, columns) =
+            (training.reduce(&ColumnValues(training.width()))?, &training.statistics()?.features);
         let degrees = self.degrees(&reaches, training.statistics()?.counts.used);
         let highest = degrees[degrees.len() - 1];
         let mut terms = Terms::Polynomial(self.basis(&reaches, highest, &samples, columns)?);
@@ -109,7 +112,7 @@ impl Learner for PolynomialRegression {
             tuning = Some(choose(
                 training,
                 &terms,
-                &Candidates::nested(&solution, &counts),
+                Candidates::nested(&solution, &counts),
                 ("degree", &values),
                 self.degree == Tunable::Auto,
             )?);
@@ -137,7 +140,7 @@ impl Learner for PolynomialRegression {
             || needs_earlier_rows("changing `degree` or `interactions`", "keep them as they were");
         let (state, old) = (earlier.state()?, earlier.form.terms.basis().ok_or_else(changed)?);
         // The new rows may lie far from the old nodes, so the basis is chosen afresh.
-        let mut samples = sample_values(training)?;
+        let mut samples = training.reduce(&ColumnValues(training.width()))?;
         let columns = State::columns_after(Some(state), training)?;
         for ((sample, factors), column) in samples.iter_mut().zip(&old.factors).zip(&columns) {
             sample.extend(factors.iter().map(|factor| factor.node).chain([column.min, column.max]));
@@ -310,35 +313,51 @@ fn magnification(basis: &Basis, columns: &[Moments]) -> Vec<f64> {
     magnification.split_off(1)
 }
 
-/// For each column, a bounded number of its values, from all over its range and both its tails.
-fn sample_values(training: &Training<'_>) -> Result<Vec<Vec<f64>>> {
+/// Lists for each of this many columns a bounded number of its values, from all over its range and both
+/// its tails.
+#[derive(Serialize, Deserialize)]
+pub struct ColumnValues(usize);
+
+impl ColumnValues {
     const TAIL: usize = 64;
-    let thin = |sample: &mut Vec<f64>| {
-        if sample.len() > 64 * TAIL {
+
+    fn thin(sample: &mut Vec<f64>) {
+        let tail = Self::TAIL;
+        if sample.len() > 64 * tail {
             sample.sort_unstable_by(f64::total_cmp);
             sample.dedup();
             let (count, mut index) = (sample.len(), 0);
             sample.retain(|_| {
                 index += 1;
-                index <= TAIL || index + TAIL > count || index % count.div_ceil(8 * TAIL) == 0
+                index <= tail || index + tail > count || index % count.div_ceil(8 * tail) == 0
             });
         }
-    };
-    let absorb = |samples: &mut Vec<Vec<f64>>, block: Block<'_>| {
+    }
+}
+
+impl Pass for ColumnValues {
+    const NAME: &'static str = "column-values";
+    type Sums = Vec<Vec<f64>>;
+
+    fn start(&self) -> Self::Sums {
+        vec![Vec::new(); self.0]
+    }
+
+    fn absorb(&self, samples: &mut Self::Sums, block: Block<'_>, context: &Context) {
         let mut columns = vec![Moments::default(); samples.len()];
-        absorb_columns(training.context.simd_level(), block.x, None, &mut columns);
+        absorb_columns(context.simd_level(), block.x, None, &mut columns);
         for (j, (sample, column)) in samples.iter_mut().zip(columns).enumerate() {
-            let count = if sample.is_empty() { 2 * TAIL } else { 2 };
+            let count = if sample.is_empty() { 2 * Self::TAIL } else { 2 };
             let rows = (0..block.rows()).step_by(block.rows().div_ceil(count));
             sample.extend(rows.map(|i| block.x.get(i, j)).chain([column.min, column.max]));
-            thin(sample);
+            Self::thin(sample);
         }
-    };
-    let merge = |samples: &mut Vec<Vec<f64>>, later: Vec<Vec<f64>>| {
+    }
+
+    fn merge(samples: &mut Self::Sums, later: Self::Sums, _: &Context) {
         for (sample, later) in samples.iter_mut().zip(later) {
             sample.extend(later);
-            thin(sample);
+            Self::thin(sample);
         }
-    };
-    training.fold(training.width(), || vec![Vec::new(); training.width()], absorb, merge)
+    }
 }

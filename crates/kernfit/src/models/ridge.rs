@@ -153,7 +153,7 @@ impl Ridge {
         };
         alphas.sort_by(|a, b| b.total_cmp(a));
         alphas.dedup();
-        let curve = choose(training, terms, &candidates(&alphas)?, ("alpha", &alphas), false)?;
+        let curve = choose(training, terms, candidates(&alphas)?, ("alpha", &alphas), false)?;
         Ok((curve.chosen, Some(curve)))
     }
 

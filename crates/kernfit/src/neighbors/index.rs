@@ -13,14 +13,50 @@ use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::matrix::{Matrix, MatrixView};
 use crate::kernels::metric::Metric;
+use serde::{Deserialize, Serialize};
 use std::sync::OnceLock;
 
 /// Which rows make a prediction, and how much each counts.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Rule {
     pub k: usize,
     /// Whether rows count by one over their distance. Rows at distance 0 then leave none for others.
     pub by_distance: bool,
+}
+
+impl Rule {
+    /// Replaces `shares` by those of a query's `neighbors`, some of which hold `row_count` rows.
+    #[inline]
+    pub fn shares(
+        self,
+        metric: Metric,
+        neighbors: &[Neighbor],
+        row_count: impl Fn(&[Neighbor]) -> usize,
+        shares: &mut Vec<Share>,
+    ) {
+        shares.clear();
+        let mut left = self.k;
+        for class in tie_classes(neighbors) {
+            let rows = row_count(class);
+            let membership = if rows <= left { 1.0 } else { left as f64 / rows as f64 };
+            let on_query = self.by_distance && class[0].distance == 0.0;
+            // Relative to the nearest, so that no units overflow it.
+            let nearness = if self.by_distance && !on_query {
+                metric.distance(neighbors[0].distance / class[0].distance)
+            } else {
+                1.0
+            };
+            shares.extend(class.iter().map(|neighbor| Share {
+                site: neighbor.point as usize,
+                membership,
+                factor: membership * nearness,
+            }));
+            left = left.saturating_sub(rows);
+            if left == 0 || on_query {
+                break;
+            }
+        }
+    }
 }
 
 /// The nearest row, with any tied with it.
@@ -112,28 +148,7 @@ impl NeighborIndex {
 
     /// Replaces `shares` by those of a query's `neighbors`.
     pub fn shares(&self, neighbors: &[Neighbor], rule: Rule, shares: &mut Vec<Share>) {
-        shares.clear();
-        let mut left = rule.k;
-        for class in tie_classes(neighbors) {
-            let rows = self.row_count(class);
-            let membership = if rows <= left { 1.0 } else { left as f64 / rows as f64 };
-            let on_query = rule.by_distance && class[0].distance == 0.0;
-            // Relative to the nearest, so that no units overflow it.
-            let nearness = if rule.by_distance && !on_query {
-                self.metric.distance(neighbors[0].distance / class[0].distance)
-            } else {
-                1.0
-            };
-            shares.extend(class.iter().map(|neighbor| Share {
-                site: neighbor.point as usize,
-                membership,
-                factor: membership * nearness,
-            }));
-            left = left.saturating_sub(rows);
-            if left == 0 || on_query {
-                break;
-            }
-        }
+        rule.shares(self.metric, neighbors, |class| self.row_count(class), shares);
     }
 
     /// Writes the mean of each target, weighted by `shares`; NaN if there are none.

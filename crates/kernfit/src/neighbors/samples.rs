@@ -3,9 +3,10 @@
 use crate::base::context::ranges;
 use crate::base::matrix::Matrix;
 use crate::numeric::moments::{Moments, absorb_columns};
+use serde::{Deserialize, Serialize};
 
 /// At least one row, in the columns' own units. All values are finite, and weights positive.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Samples {
     pub x: Matrix,
     pub y: Matrix,

@@ -6,6 +6,7 @@
 use crate::base::archive::Archive;
 use crate::base::error::Result;
 use crate::base::matrix::Matrix;
+use serde::{Deserialize, Serialize};
 use std::iter::Sum;
 use std::ops::{Add, Div, Mul, Neg, Range, Sub};
 
@@ -115,7 +116,7 @@ impl<'a> DoubleSlice<'a> {
 }
 
 /// A matrix with the high and the low parts of its entries kept apart.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct DoubleMatrix {
     pub high: Matrix,
     pub low: Matrix,

@@ -3,28 +3,16 @@
 //! Most tables of numbers are complete, and for them the column types alone give the schema. Only
 //! categories and missing cells cost a pass over the rows.
 
-use super::levels::{Levels, as_categories, is_free_text};
+use super::census::{Census, Censuses};
+use super::levels::{Levels, is_free_text};
 use super::options::{Common, Label, Missing};
 use super::schema::{Coding, Encoder, Field, Form, Schema};
-use super::sieve::{BoundBatch, RowCounts};
 use crate::base::context::Context;
 use crate::base::dataset::{Dataset, Source};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::base::notes::{Note, NoteKind};
 use crate::base::table::{Cells, ColumnKind, NameIndex, Table};
-use crate::base::text::{counted, grouped, label_value, match_key, quoted_list};
-use crate::numeric::moments::Moments;
-use rustc_hash::FxHashMap;
-use std::collections::{BTreeMap, BTreeSet};
-
-/// The most levels that a category may have.
-const MOST_LEVELS: usize = 10_000;
-
-/// Distinct labels beyond this many are only counted, which bounds memory on a column of identifiers.
-const MOST_LABELS_KEPT: usize = 1_000_000;
-
-/// A note on labels that were merged shows at most this many spellings.
-const MOST_SPELLINGS: usize = 6;
+use crate::base::text::{counted, grouped, label_value, quoted_list};
 
 /// The schema that the column types suggest: every number present, and no category's levels known.
 pub fn draft(batch: &Dataset<'_>, options: &Common, classify: bool) -> Result<Schema> {
@@ -109,105 +97,6 @@ fn check_numeric_target(field: &Field, table: &Table<'_>) -> Result<()> {
 /// Whether `draft` cannot be used without a survey, even if no cell is missing.
 pub fn needs_survey(draft: &Schema) -> bool {
     draft.features.fields.iter().chain(&draft.targets.fields).any(|field| field.levels().is_some())
-}
-
-/// What has been seen of one column.
-#[derive(Default)]
-struct Census {
-    present: usize,
-    missing: usize,
-    values: Moments,
-    /// For each match key, the spelling that sorts first, so that the order of rows cannot matter.
-    labels: FxHashMap<String, String>,
-    /// The first few spellings of each key that has more than one.
-    merged: BTreeMap<String, BTreeSet<String>>,
-    uncounted_labels: usize,
-}
-
-impl Census {
-    fn absorb_labels(&mut self, cells: Cells<'_>, rows: &[usize]) {
-        let categories = as_categories(cells);
-        let mut counts = vec![0; categories.levels().len()];
-        rows.iter().for_each(|&row| {
-            counts
-                .get_mut(categories.codes()[row] as usize)
-                .into_iter()
-                .for_each(|count| *count += 1)
-        });
-        let before = self.present;
-        for (label, count) in categories.levels().iter().map(|label| label.trim()).zip(counts) {
-            if count == 0 || label.is_empty() {
-                continue;
-            }
-            self.present += count;
-            if self.labels.len() >= MOST_LABELS_KEPT {
-                self.uncounted_labels += 1;
-                continue;
-            }
-            let spelling = self.labels.entry(match_key(label)).or_insert_with(|| label.to_owned());
-            if label != spelling {
-                let spellings = self.merged.entry(match_key(label)).or_default();
-                spellings.extend([label.to_owned(), spelling.clone()]);
-                while spellings.len() > MOST_SPELLINGS {
-                    spellings.pop_last();
-                }
-            }
-            if label < spelling.as_str() {
-                label.clone_into(spelling);
-            }
-        }
-        self.missing += rows.len() - (self.present - before);
-    }
-
-    fn absorb_values(
-        &mut self,
-        rows: &[usize],
-        value: impl Fn(usize) -> f64,
-        weight: impl Fn(usize) -> f64,
-    ) {
-        let present = || {
-            rows.iter().map(|&row| (value(row), weight(row))).filter(|(value, _)| !value.is_nan())
-        };
-        let origin = present().next().map_or(0.0, |first| first.0);
-        let (count, sum, total) =
-            present().fold((0, 0.0, 0.0), |(count, sum, total), (value, weight)| {
-                (count + 1, sum + weight * (value - origin), total + weight)
-            });
-        if count > 0 {
-            self.values.merge(&Moments::of_value(origin + sum / total, total));
-        }
-        self.present += count;
-        self.missing += rows.len() - count;
-    }
-
-    fn distinct(&self) -> usize {
-        self.labels.len() + self.uncounted_labels
-    }
-
-    /// Says so if labels that are spelled differently share a level.
-    fn merger_note(&self, name: &str) -> Option<Note> {
-        let spellings = quoted_list(self.merged.values().next()?);
-        let others = match self.merged.len() - 1 {
-            0 => String::new(),
-            more => format!(", and likewise for {}", counted(more, "other level")),
-        };
-        let message = format!(
-            "in column {name:?}, {spellings} count as one level, since case, spacing and Unicode form are ignored{others}"
-        );
-        Some(Note::new(NoteKind::Reading, message))
-    }
-
-    fn levels(self, name: &str) -> Result<Levels> {
-        if self.distinct() > MOST_LEVELS {
-            let (found, limit) = (grouped(self.distinct()), grouped(MOST_LEVELS));
-            return Err(Error::new(
-                ErrorKind::Limit,
-                format!("column {name:?} has {found} categories; the limit is {limit}"),
-            )
-            .with_help("leave the column out, or merge its rare categories"));
-        }
-        Ok(Levels::sorted(self.labels.into_values().collect()))
-    }
 }
 
 /// Completes `draft` from the rows of `source`, with notes on the columns that it leaves out.
@@ -307,29 +196,10 @@ fn take_census(
     drop_incomplete: bool,
     context: &Context,
 ) -> Result<(Vec<Census>, Option<Census>)> {
-    let fields = &schema.features.fields;
-    let mut features: Vec<Census> = fields.iter().map(|_| Census::default()).collect();
-    let mut classes = schema.classes().map(|_| Census::default());
-    let mut counts = RowCounts::default();
-    source.scan(&mut |batch| {
-        let bound = BoundBatch::new(batch, schema)?;
-        let mut rows = Vec::new();
-        bound.sift(0..batch.rows(), drop_incomplete, &mut rows, &mut counts)?;
-        let weight = |row: usize| bound.weights().map_or(1.0, |weights| weights[row]);
-        let absorb = |(j, census): (usize, &mut Census)| {
-            if matches!(fields[j].form, Form::Indicators { .. }) {
-                census.absorb_labels(batch.features().cells(fields[j].position), &rows);
-            } else {
-                bound.x.check_cells(j, &rows)?;
-                census.absorb_values(&rows, |row| bound.x.value(j, row), weight);
-            }
-            Ok(())
-        };
-        let context = if rows.len() < 10_000 { &context.single_threaded() } else { context };
-        context.map_items(features.iter_mut().enumerate().collect(), absorb)?;
-        classes.iter_mut().for_each(|census| census.absorb_labels(batch.targets().cells(0), &rows));
-        Ok(())
-    })?;
+    let Censuses { features, classes, counts } = match source.partitions() {
+        Some(partitions) => partitions.ask(Censuses::NAME, &(schema, drop_incomplete))?,
+        None => Censuses::of(source, schema, drop_incomplete, context)?,
+    };
     counts.check_some_used(schema)?;
     Ok((features, classes))
 }

@@ -2,6 +2,7 @@
 
 use super::binding::Selection;
 use super::options::{Common, Missing};
+use super::pass::{Glance, Pass};
 use super::schema::Schema;
 use super::sieve::{BoundBatch, RowCounts};
 use crate::base::context::{Context, ranges};
@@ -9,8 +10,10 @@ use crate::base::dataset::{Dataset, Source};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::matrix::{Matrix, MatrixView};
 use crate::base::notes::Tally;
+use crate::base::partitions::needs_all_rows;
 use crate::base::text::grouped;
 use crate::numeric::moments::{Moments, absorb_columns};
+use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -37,37 +40,8 @@ impl Block<'_> {
     }
 }
 
-/// State that absorbs blocks, and merges with state that has absorbed later ones. Either side of a
-/// merge may have absorbed nothing.
-pub trait Accumulator: Send + Sized {
-    fn absorb(&mut self, block: Block<'_>);
-    fn merge(&mut self, later: Self);
-}
-
-/// For a pass that only gathers [`Statistics`].
-impl Accumulator for () {
-    fn absorb(&mut self, _: Block<'_>) {}
-    fn merge(&mut self, (): Self) {}
-}
-
-struct Fold<'a, S> {
-    state: S,
-    absorb: &'a (dyn Fn(&mut S, Block<'_>) + Sync),
-    merge: &'a (dyn Fn(&mut S, S) + Sync),
-}
-
-impl<S: Send> Accumulator for Fold<'_, S> {
-    fn absorb(&mut self, block: Block<'_>) {
-        (self.absorb)(&mut self.state, block);
-    }
-
-    fn merge(&mut self, later: Self) {
-        (self.merge)(&mut self.state, later.state);
-    }
-}
-
 /// A summary of the encoded rows, gathered along with the first pass over them.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Statistics {
     pub counts: RowCounts,
     pub weighted: bool,
@@ -153,6 +127,23 @@ impl<'a> Training<'a> {
         Self { source, schema, options, context, statistics: OnceLock::new() }
     }
 
+    /// One partition of the training rows. Statistics are gathered only if this pass `is_first`.
+    pub fn of_part(
+        rows: &'a dyn Source,
+        schema: &'a Schema,
+        options: &'a Common,
+        context: &'a Context,
+        is_first: bool,
+    ) -> Self {
+        let statistics = if is_first { OnceLock::new() } else { Statistics::default().into() };
+        Self { statistics, ..Self::new(rows, schema, options, context) }
+    }
+
+    /// Whether the rows lie on other machines, where only a [`Pass`] can reach them.
+    pub fn is_partitioned(&self) -> bool {
+        self.source.partitions().is_some()
+    }
+
     /// The number of encoded feature columns.
     pub fn width(&self) -> usize {
         self.schema.features.width()
@@ -166,7 +157,7 @@ impl<'a> Training<'a> {
     /// Costs a pass over the rows, unless one has been made.
     pub fn statistics(&self) -> Result<&Statistics> {
         if self.statistics.get().is_none() {
-            self.reduce(|| ())?;
+            self.reduce(&Glance)?;
         }
         Ok(self.statistics.get().expect("every finished pass leaves statistics"))
     }
@@ -176,40 +167,28 @@ impl<'a> Training<'a> {
         Ok(self.statistics.into_inner().unwrap_or_default())
     }
 
-    /// Passes every row to accumulators made by `start`, on all threads, and merges them in the order
-    /// of the rows. How rows are divided does not depend on the threads, so neither does the result.
-    pub fn reduce<A: Accumulator>(&self, start: impl Fn() -> A + Sync) -> Result<A> {
-        self.reduce_at(self.width(), start)
-    }
-
-    fn reduce_at<A: Accumulator>(&self, width: usize, start: impl Fn() -> A + Sync) -> Result<A> {
-        let mut total: Option<(A, Statistics)> = None;
-        self.source.scan(&mut |batch| {
-            let bound = BoundBatch::new(batch, self.schema)?;
-            let tasks = ranges(batch.rows(), task_rows(batch.rows(), width)).collect();
-            let parts = self.context.map_items(tasks, |range| {
-                let mut state = start();
-                let statistics =
-                    self.visit(&bound, range, width, &mut |block, _| state.absorb(block))?;
-                Ok((state, statistics))
-            })?;
-            for (state, statistics) in parts {
-                if let Some(total) = &mut total {
-                    total.0.merge(state);
-                    total.1.merge(statistics);
-                } else {
-                    total = Some((state, statistics));
-                }
+    /// Makes `pass` over every row, wherever it lies: in memory, in a stream or in partitions.
+    pub fn reduce<P: Pass>(&self, pass: &P) -> Result<P::Sums> {
+        let (sums, statistics) = match self.source.partitions() {
+            Some(partitions) => {
+                partitions.ask(P::NAME, &(self.schema, self.statistics.get().is_none(), pass))?
             }
-            Ok(())
-        })?;
-        let (state, statistics) = total.unwrap_or_else(|| (start(), Statistics::default()));
-        self.keep(statistics)?;
-        Ok(state)
+            None => self.reduce_here(pass)?,
+        };
+        self.keep(statistics).map(|()| sums)
     }
 
-    /// [`reduce`](Self::reduce), for a state whose steps need more than it holds itself. They work
-    /// on `width` numbers for each row, which sets the size of blocks and tasks.
+    /// The share of `pass` that falls to this machine's rows, which may be none.
+    pub fn reduce_here<P: Pass>(&self, pass: &P) -> Result<(P::Sums, Statistics)> {
+        self.drive(
+            pass.width(self.width()),
+            || pass.start(),
+            |sums, block| pass.absorb(sums, block, self.context),
+            |sums, later| P::merge(sums, later, self.context),
+        )
+    }
+
+    /// [`reduce`](Self::reduce), with closures for a pass's steps, so it cannot reach partitions.
     pub fn fold<S: Send>(
         &self,
         width: usize,
@@ -217,7 +196,51 @@ impl<'a> Training<'a> {
         absorb: impl Fn(&mut S, Block<'_>) + Sync,
         merge: impl Fn(&mut S, S) + Sync,
     ) -> Result<S> {
-        Ok(self.reduce_at(width, || Fold { state: start(), absorb: &absorb, merge: &merge })?.state)
+        let (state, statistics) = self.drive(width, start, absorb, merge)?;
+        self.keep(statistics).map(|()| state)
+    }
+
+    /// Absorbs each batch on all threads, and merges in the order of the rows. How rows are divided does
+    /// not depend on the threads, so neither does the result.
+    fn drive<S: Send>(
+        &self,
+        width: usize,
+        start: impl Fn() -> S + Sync,
+        absorb: impl Fn(&mut S, Block<'_>) + Sync,
+        merge: impl Fn(&mut S, S),
+    ) -> Result<(S, Statistics)> {
+        let mut total: Option<(S, Statistics)> = None;
+        self.source.scan(&mut |batch| {
+            let bound = BoundBatch::new(batch, self.schema)?;
+            let tasks = ranges(batch.rows(), task_rows(batch.rows(), width)).collect();
+            let parts = self.context.map_items(tasks, |range| {
+                let mut state = start();
+                let statistics =
+                    self.visit(&bound, range, width, &mut |block, _| absorb(&mut state, block))?;
+                Ok((state, statistics))
+            })?;
+            for (state, statistics) in parts {
+                if let Some(total) = &mut total {
+                    merge(&mut total.0, state);
+                    total.1.merge(statistics);
+                } else {
+                    total = Some((state, statistics));
+                }
+            }
+            Ok(())
+        })?;
+        Ok(total.unwrap_or_else(|| (start(), self.blank_statistics())))
+    }
+
+    /// The statistics of no rows. Only the first pass summarises the columns.
+    fn blank_statistics(&self) -> Statistics {
+        let first_pass = self.statistics.get().is_none();
+        let blank = |count| vec![Moments::default(); if first_pass { count } else { 0 }];
+        Statistics {
+            features: blank(self.width()),
+            targets: blank(self.outputs()),
+            ..Default::default()
+        }
     }
 
     /// The same rows, taken to have these summaries of their features: for scaling by those of all the
@@ -234,6 +257,9 @@ impl<'a> Training<'a> {
 
     /// All the rows at once, for a model that needs them so.
     pub fn rows(&self) -> Result<Rows<'a>> {
+        if self.is_partitioned() {
+            return Err(needs_all_rows());
+        }
         let statistics = self.statistics()?;
         let RowCounts { used, .. } = statistics.counts;
         if used >= u32::MAX as usize / 2 {
@@ -297,6 +323,13 @@ impl<'a> Training<'a> {
         Ok(Rows { x, y, weights, input_rows })
     }
 
+    /// The [`rows`](Self::rows) of one partition, unless it has none to use.
+    pub fn any_rows(&self) -> Result<Option<Rows<'a>>> {
+        let ((), statistics) = self.reduce_here(&Glance)?;
+        let any = self.statistics.get_or_init(|| statistics).counts.used > 0;
+        any.then(|| self.rows()).transpose()
+    }
+
     /// The rows as they were given, if they are all in memory.
     pub fn in_memory(&self) -> Option<&Dataset<'_>> {
         self.source.in_memory()
@@ -333,13 +366,8 @@ impl<'a> Training<'a> {
         absorb: &mut dyn FnMut(Block<'_>, &Selection<'_>),
     ) -> Result<Statistics> {
         let first_pass = self.statistics.get().is_none();
-        let blank = |count| vec![Moments::default(); if first_pass { count } else { 0 }];
-        let mut statistics = Statistics {
-            features: blank(self.width()),
-            targets: blank(self.outputs()),
-            weighted: bound.weights().is_some(),
-            ..Default::default()
-        };
+        let mut statistics =
+            Statistics { weighted: bound.weights().is_some(), ..self.blank_statistics() };
         let drop_incomplete = self.drops_incomplete();
         let mut scratch = Scratch::default();
         for part in ranges(range.len(), block_rows(width)) {

@@ -25,7 +25,7 @@ use fearless_simd::{dispatch, prelude::*};
 use std::sync::OnceLock;
 
 /// A tolerance at which skipped rows change nothing, even in the least term that the rule keeps.
-const NEGLIGIBLE: f64 = 1e-24;
+pub const NEGLIGIBLE: f64 = 1e-24;
 
 /// The queries that one task solves.
 const TASK: usize = 2048;

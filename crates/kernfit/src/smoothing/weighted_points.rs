@@ -28,17 +28,15 @@ pub struct Extent {
 
 impl Extent {
     pub fn of(samples: &Samples) -> Self {
-        let targets = samples.moments(&samples.y);
+        Self::new(samples.moments(&samples.x), samples.moments(&samples.y))
+    }
+
+    pub fn new(columns: Vec<Moments>, targets: Vec<Moments>) -> Self {
         let scales = targets
             .iter()
             .map(|target| if target.range() > 0.0 { 1.0 / target.range() } else { 0.0 })
             .collect();
-        Self {
-            columns: samples.moments(&samples.x),
-            weight_scale: 1.0 / targets[0].weight,
-            targets,
-            scales,
-        }
+        Self { columns, weight_scale: 1.0 / targets[0].weight, targets, scales }
     }
 
     /// Writes the share of the total weight that `weight` is, then that times each [`scaled`](Self::scaled) target.

@@ -12,6 +12,7 @@ mod kernel_pca;
 mod knn;
 mod linear;
 mod machines;
+mod partitions;
 mod saved_files;
 mod shapes;
 mod support;

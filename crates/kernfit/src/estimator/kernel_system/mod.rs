@@ -3,18 +3,20 @@
 
 pub mod fitted;
 pub mod learned_scales;
-mod sample;
+pub mod sample;
 
 use super::kernel_options::{KernelChoice, KernelOptions};
 use super::learner::Learned;
+use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 use crate::base::notes::NoteKind;
 use crate::base::text::{counted, grouped, quoted_list, readable};
 use crate::kernels::family::{Kernel, KernelFunction};
 use crate::numeric::moments::Moments;
 use crate::prepare::copies::find_copies;
+use crate::prepare::pass::Pass;
 use crate::prepare::schema::Role;
-use crate::prepare::training::Training;
+use crate::prepare::training::{Block, Training};
 use crate::solvers::kernel_system::cells::Cells;
 use crate::solvers::kernel_system::exact::ExactFit;
 use crate::solvers::kernel_system::factor::check_room;
@@ -139,6 +141,28 @@ impl SolverOptions {
             (_, Some(_)) => Ok(Nystrom),
             (solver, None) => Ok(solver),
         }
+    }
+}
+
+impl Pass for Landmarks {
+    const NAME: &'static str = "nystrom";
+    type Sums = Sums;
+
+    /// Only a triangle of the sums is used, so they weigh as those of a narrower table.
+    fn width(&self, _: usize) -> usize {
+        self.rank().div_ceil(2).max(256)
+    }
+
+    fn start(&self) -> Sums {
+        Landmarks::start(self)
+    }
+
+    fn absorb(&self, sums: &mut Sums, Block { x, y, weights }: Block<'_>, context: &Context) {
+        Landmarks::absorb(self, sums, (x, y), weights, context);
+    }
+
+    fn merge(sums: &mut Sums, later: Sums, _: &Context) {
+        sums.merge(later);
     }
 }
 
@@ -331,13 +355,7 @@ impl<'a> Problem<'a> {
         retune: Option<Retune<'_>>,
     ) -> Result<Machine> {
         let context = self.training.context;
-        // Only a triangle of the sums is used, so they weigh as those of a narrower table.
-        let sums = self.training.fold(
-            landmarks.rank().div_ceil(2).max(256),
-            || landmarks.start(),
-            |sums, block| landmarks.absorb(sums, (block.x, block.y), block.weights, context),
-            Sums::merge,
-        )?;
+        let sums = self.training.reduce(landmarks)?;
         if let Some(retune) = retune {
             let scored = sample.sample(SCORED_SITES, !self.seed());
             *penalty = retune(&|penalty| {

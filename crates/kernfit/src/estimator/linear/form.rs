@@ -12,9 +12,10 @@ use crate::numeric::simd::MAX_LANES;
 use crate::prepare::training::block_rows;
 use crate::solvers::least_squares::{Solution, Terms};
 use fearless_simd::Level;
+use serde::{Deserialize, Serialize};
 
 /// Both matrices have a row for each output, and a column for the constant and for each term.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Form {
     pub terms: Terms,
     pub intercept: bool,

@@ -1,16 +1,79 @@
 //! Driving the least-squares solver over the training rows, in as few passes as accuracy allows.
 
 use super::wide::{Wide, is_wide};
+use crate::base::context::Context;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::notes::{Note, NoteKind};
 use crate::base::text::{counted, quoted_list};
 use crate::numeric::moments::Moments;
+use crate::prepare::pass::Pass;
 use crate::prepare::scaling::{Scale, Scaling};
-use crate::prepare::training::Training;
-use crate::solvers::least_squares::{Accuracy, Gram, Precision, Problem, Solution, Terms};
+use crate::prepare::training::{Block, Training};
+use crate::solvers::least_squares::{
+    Accuracy, Correction, Gram, Precision, Problem, Solution, Terms,
+};
+use serde::{Deserialize, Serialize};
 
 /// With at most this many products to sum, exact sums take under a millisecond.
 const FEW_PRODUCTS: usize = 1 << 22;
+
+/// Sums the products of the terms and the targets.
+#[derive(Serialize, Deserialize)]
+pub struct Products {
+    terms: Terms,
+    outputs: usize,
+    precision: Precision,
+}
+
+impl Pass for Products {
+    const NAME: &'static str = "products";
+    type Sums = Gram;
+
+    fn width(&self, _: usize) -> usize {
+        self.terms.count()
+    }
+
+    fn start(&self) -> Gram {
+        Gram::new(self.terms.count(), self.outputs)
+    }
+
+    fn absorb(&self, gram: &mut Gram, Block { x, y, weights }: Block<'_>, context: &Context) {
+        gram.absorb(context.simd_level(), self.precision, &self.terms, (x, y), weights);
+    }
+
+    fn merge(gram: &mut Gram, later: Gram, context: &Context) {
+        gram.merge(context.simd_level(), later);
+    }
+}
+
+/// Sums the products of the terms and a fit's residuals.
+#[derive(Serialize, Deserialize)]
+pub struct Refinement {
+    terms: Terms,
+    origin: Vec<f64>,
+    blank: Correction,
+}
+
+impl Pass for Refinement {
+    const NAME: &'static str = "refinement";
+    type Sums = Correction;
+
+    fn width(&self, _: usize) -> usize {
+        self.terms.count()
+    }
+
+    fn start(&self) -> Correction {
+        self.blank.clone()
+    }
+
+    fn absorb(&self, sums: &mut Correction, Block { x, y, weights }: Block<'_>, context: &Context) {
+        sums.absorb(context.simd_level(), &self.origin, &self.terms, (x, y), weights);
+    }
+
+    fn merge(sums: &mut Correction, later: Correction, _: &Context) {
+        sums.merge(&later);
+    }
+}
 
 /// One least-squares problem on the training rows, and on any that came before them.
 #[derive(Clone, Copy)]
@@ -34,14 +97,8 @@ impl LeastSquares<'_> {
     }
 
     fn sum(&self, precision: Precision) -> Result<Gram> {
-        let (level, terms) = (self.training.context.simd_level(), self.terms);
-        let outputs = self.training.outputs();
-        self.training.fold(
-            terms.count(),
-            || Gram::new(terms.count(), outputs),
-            |gram, block| gram.absorb(level, precision, terms, (block.x, block.y), block.weights),
-            |gram, later| gram.merge(level, later),
-        )
+        let (terms, outputs) = (self.terms.clone(), self.training.outputs());
+        self.training.reduce(&Products { terms, outputs, precision })
     }
 
     /// `gram`, from [`gather`](Self::gather), with the earlier rows' sums.
@@ -61,16 +118,9 @@ impl LeastSquares<'_> {
             Accuracy::Enough => return Ok((total.unwrap_or(gram), solution)),
             Accuracy::NeedsExactSums => gram = self.sum(Precision::Exact)?,
             Accuracy::NeedsCorrection => {
-                let level = context.simd_level();
-                let correction = self.training.fold(
-                    terms.count(),
-                    || gram.correction(&solution),
-                    |sums, block| {
-                        sums.absorb(level, &gram, terms, (block.x, block.y), block.weights)
-                    },
-                    |sums, later| sums.merge(&later),
-                )?;
-                gram.correct(&correction);
+                let (origin, blank) = (gram.origin.clone(), gram.correction(&solution));
+                let pass = Refinement { terms: terms.clone(), origin, blank };
+                gram.correct(&self.training.reduce(&pass)?);
             }
         }
         let total = self.total(gram);

@@ -1,5 +1,6 @@
 //! Choosing among least-squares fits by their leave-one-out error, a row going out with its copies.
 
+use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::matrix::MatrixView;
 use crate::estimator::tunable::TuningCurve;
@@ -9,28 +10,25 @@ use crate::numeric::moments::Moments;
 use crate::numeric::panel::Panel;
 use crate::numeric::products::add_products;
 use crate::prepare::copies::find_copies;
+use crate::prepare::pass::Pass;
 use crate::prepare::training::{Block, Training};
 use crate::solvers::least_squares::{Candidates, Terms};
 use fearless_simd::{Level, dispatch};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 /// Looking for copies takes memory for each row, which a long stream of rows is not given.
 const MOST_STREAMED_ROWS: usize = 1 << 20;
 
 /// The candidates' weighted sums of errors, and the sums of products that their differences' noise
 /// follows from.
-struct Scores {
+#[derive(Serialize, Deserialize)]
+pub struct Scores {
     errors: Vec<f64>,
     products: DoubleMatrix,
 }
 
 impl Scores {
-    fn merge(&mut self, later: Self) {
-        self.errors.iter_mut().zip(later.errors).for_each(|(total, later)| *total += later);
-        (0..self.products.rows())
-            .for_each(|i| self.products.add_to_row(i, 0, later.products.row(i).iter()));
-    }
-
     /// The first candidate that the best beats by no more than rounding, or one standard error of their
     /// difference if the products were kept.
     fn choice(&self, total_weight: f64) -> usize {
@@ -53,51 +51,105 @@ impl Scores {
     }
 }
 
+/// Sums each candidate's leave-one-out errors.
+#[derive(Serialize, Deserialize)]
+pub struct Scoring {
+    terms: Terms,
+    candidates: Candidates,
+    count: usize,
+    /// From [`weights_of_copies`].
+    copies: FxHashMap<u64, f64>,
+    /// Each target's mean, from the candidates' origin, and one over its deviation.
+    standards: Vec<(f64, f64)>,
+    /// Whether to sum the errors' products too.
+    cautious: bool,
+}
+
+impl Pass for Scoring {
+    const NAME: &'static str = "leave-one-out";
+    type Sums = Scores;
+
+    fn width(&self, _: usize) -> usize {
+        self.terms.count().max(self.count)
+    }
+
+    fn start(&self) -> Scores {
+        let paired = if self.cautious { self.count } else { 0 };
+        Scores { errors: vec![0.0; self.count], products: DoubleMatrix::zeros(paired, paired) }
+    }
+
+    fn absorb(&self, scores: &mut Scores, block: Block<'_>, context: &Context) {
+        let level = context.simd_level();
+        let weights: Vec<f64> = (0..block.rows()).map(|i| block.weight(i)).collect();
+        let mut held = weights.clone();
+        if !self.copies.is_empty() {
+            for (held, key) in held.iter_mut().zip(fingerprints(level, block).1) {
+                *held = self.copies.get(&key).copied().unwrap_or(*held);
+            }
+        }
+        let panel = self.terms.panel(level, block.x, Some(block.y), &self.candidates.origin);
+        let mut errors = self.candidates.errors(&panel, &held, &self.standards);
+        errors.add_dots(&weights, &mut scores.errors);
+        if self.cautious {
+            let roots = weights.iter().zip(held).map(|(own, held)| (own * held).sqrt());
+            errors.scale_rows(&roots.collect::<Vec<_>>());
+            add_products(&errors, &mut scores.products);
+        }
+    }
+
+    fn merge(scores: &mut Scores, later: Scores, _: &Context) {
+        scores.errors.iter_mut().zip(later.errors).for_each(|(total, later)| *total += later);
+        (0..scores.products.rows())
+            .for_each(|i| scores.products.add_to_row(i, 0, later.products.row(i).iter()));
+    }
+}
+
+/// Lists for each row the fingerprint of its features, that of its targets, and its weight. Beyond
+/// memory, it is made only on up to [`MOST_STREAMED_ROWS`].
+#[derive(Serialize, Deserialize)]
+pub struct Fingerprints;
+
+impl Pass for Fingerprints {
+    const NAME: &'static str = "fingerprints";
+    type Sums = Vec<[f64; 3]>;
+
+    fn start(&self) -> Self::Sums {
+        Vec::new()
+    }
+
+    fn absorb(&self, rows: &mut Self::Sums, block: Block<'_>, context: &Context) {
+        let (features, whole) = fingerprints(context.simd_level(), block);
+        rows.extend(
+            (0..block.rows())
+                .map(|i| [features[i] as f64, (features[i] ^ whole[i]) as f64, block.weight(i)]),
+        );
+    }
+
+    fn merge(rows: &mut Self::Sums, later: Self::Sums, _: &Context) {
+        rows.extend(later);
+    }
+}
+
 /// Scores `candidates`, whose values of `parameter` are `values`, from the simplest fit to the most
 /// flexible. If `cautious`, a more flexible one must win by more than a standard error.
 pub fn choose(
     training: &Training<'_>,
     terms: &Terms,
-    candidates: &Candidates,
+    candidates: Candidates,
     (parameter, values): (&str, &[f64]),
     cautious: bool,
 ) -> Result<TuningCurve> {
     training.context.stage(&format!("choosing the {parameter}"));
-    let (level, targets) = (training.context.simd_level(), &training.statistics()?.targets);
+    let targets = &training.statistics()?.targets;
     let copies = weights_of_copies(training)?;
     let standardise = |(target, origin): (&Moments, &f64)| {
         (target.mean() - origin, if target.squares > 0.0 { 1.0 / target.deviation() } else { 0.0 })
     };
     let standards: Vec<_> =
         targets.iter().zip(&candidates.origin[terms.count()..]).map(standardise).collect();
-    let absorb = |scores: &mut Scores, block: Block<'_>| {
-        let weights: Vec<f64> = (0..block.rows()).map(|i| block.weight(i)).collect();
-        let mut held = weights.clone();
-        if !copies.is_empty() {
-            for (held, key) in held.iter_mut().zip(fingerprints(level, block).1) {
-                *held = copies.get(&key).copied().unwrap_or(*held);
-            }
-        }
-        let panel = terms.panel(level, block.x, Some(block.y), &candidates.origin);
-        let mut errors = candidates.errors(&panel, &held, &standards);
-        errors.add_dots(&weights, &mut scores.errors);
-        if cautious {
-            errors.scale_rows(
-                &weights
-                    .iter()
-                    .zip(held)
-                    .map(|(own, held)| (own * held).sqrt())
-                    .collect::<Vec<_>>(),
-            );
-            add_products(&errors, &mut scores.products);
-        }
-    };
-    let paired = if cautious { values.len() } else { 0 };
-    let start = || Scores {
-        errors: vec![0.0; values.len()],
-        products: DoubleMatrix::zeros(paired, paired),
-    };
-    let scores = training.fold(terms.count().max(values.len()), start, absorb, Scores::merge)?;
+    let (terms, count) = (terms.clone(), values.len());
+    let scores =
+        training.reduce(&Scoring { terms, candidates, count, copies, standards, cautious })?;
     // With several targets, the score is their mean relative error in the first one's units.
     let varying: Vec<&Moments> = targets.iter().filter(|target| target.squares > 0.0).collect();
     let unit = varying
@@ -124,17 +176,7 @@ fn weights_of_copies(training: &Training<'_>) -> Result<FxHashMap<u64, f64>> {
     {
         return Ok(weights);
     }
-    let level = training.context.simd_level();
-    // For each row: the fingerprint of its features, that of its targets, and its weight.
-    let absorb = |rows: &mut Vec<[f64; 3]>, block: Block<'_>| {
-        let (features, whole) = fingerprints(level, block);
-        rows.extend(
-            (0..block.rows())
-                .map(|i| [features[i] as f64, (features[i] ^ whole[i]) as f64, block.weight(i)]),
-        );
-    };
-    let rows =
-        training.fold(training.width(), Vec::new, absorb, |rows, later| rows.extend(later))?;
+    let rows = training.reduce(&Fingerprints)?;
     let table = MatrixView::row_major(rows.as_flattened(), rows.len(), 3)?;
     let Some(copies) = find_copies(&Distinct::rows_of(table.column(0)), table.column(1)) else {
         return Ok(weights);

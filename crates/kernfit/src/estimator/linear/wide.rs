@@ -11,8 +11,11 @@ use crate::solvers::least_squares::{Dual, Terms};
 /// Up to this many columns, sums of products are cheap however few the rows.
 const FEW_COLUMNS: usize = 200;
 
+/// Partitions are summed however wide they are, since their rows stay where they lie.
 pub fn is_wide(training: &Training<'_>) -> Result<bool> {
-    Ok(training.width() > FEW_COLUMNS && training.width() > training.statistics()?.counts.used)
+    Ok(training.width() > FEW_COLUMNS
+        && !training.is_partitioned()
+        && training.width() > training.statistics()?.counts.used)
 }
 
 pub struct Wide {

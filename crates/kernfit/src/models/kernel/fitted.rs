@@ -1,16 +1,16 @@
 //! A fitted kernel regression.
 
-use crate::base::archive::{Archive, require};
+use crate::base::archive::Archive;
 use crate::base::context::Context;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::matrix::{Matrix, MatrixView};
-use crate::base::notes::{NoteKind, Tally};
+use crate::base::notes::Tally;
 use crate::estimator::explanation::{Influence, Parts};
-use crate::estimator::memory::{InputRows, load_factors, load_memory, save_memory};
+use crate::estimator::memory::{InputRows, load_factors, load_memory, note_outcomes, save_memory};
 use crate::estimator::predictor::{Dimensions, Predictor, Quantity};
-use crate::smoothing::local_fit::Outcome;
+use crate::estimator::spread::{Method, Smoothing, Spread};
 use crate::smoothing::smoother::{Report, Smoother};
-use crate::smoothing::terms::{MOST_TERMS, Terms};
+use crate::smoothing::terms::Terms;
 
 #[derive(Debug)]
 pub struct KernelFit {
@@ -29,14 +29,7 @@ impl KernelFit {
     ) -> Result<Matrix> {
         let smoothed = self.smoother.smooth(x, report, context)?;
         let count = |outcome| smoothed.with_outcome(outcome).len();
-        let (instead, lowered) = match report {
-            Report::Values => ("the nearest one's target", "a lower degree"),
-            Report::Slopes => ("slopes of 0", "a lower degree; at degree 0 slopes are 0"),
-        };
-        tally.add(NoteKind::Approximation, count(Outcome::Empty), || {
-            format!("had no training row within the bandwidth, and got {instead}")
-        });
-        tally.add(NoteKind::Approximation, count(Outcome::Lowered), || format!("had too few distinct training rows nearby for the local polynomial, and got {lowered}"));
+        note_outcomes(count, report, tally);
         Ok(smoothed.values)
     }
 }
@@ -79,6 +72,13 @@ impl Predictor for KernelFit {
         Ok(Parts { rows: weights.map(influence).collect(), ..Parts::default() })
     }
 
+    fn without_rows(&self) -> Option<Spread> {
+        let Smoother { ref factors, profile, ref terms, tolerance, .. } = self.smoother;
+        let smoothing =
+            Smoothing { profile, columns: terms.columns.clone(), degree: terms.degree, tolerance };
+        Some(Spread { factors: factors.clone(), method: Method::Kernel(smoothing) })
+    }
+
     fn save(&self, archive: &mut Archive) {
         let Smoother { samples, factors, profile, terms, tolerance, .. } = &self.smoother;
         save_memory(archive, samples, &self.input_rows);
@@ -92,28 +92,17 @@ impl Predictor for KernelFit {
 
     fn load(archive: &mut Archive, dimensions: Dimensions) -> Result<Self> {
         let (samples, input_rows) = load_memory(archive, dimensions)?;
-        let (columns, degree, tolerance): (Vec<usize>, usize, f64) = (
-            archive.take("polynomial_columns")?,
-            archive.take("degree")?,
-            archive.take("tolerance")?,
-        );
-        let distinct = columns.is_sorted_by(|a, b| a < b)
-            && columns.last().is_none_or(|&last| last < dimensions.features);
+        let smoothing = Smoothing {
+            profile: archive.take("profile")?,
+            columns: archive.take("polynomial_columns")?,
+            degree: archive.take("degree")?,
+            tolerance: archive.take("tolerance")?,
+        };
+        smoothing.check(dimensions)?;
+        let Smoothing { profile, columns, degree, tolerance } = smoothing;
         let terms = Terms::new(columns, degree, dimensions.targets);
-        require(
-            distinct
-                && degree <= 2
-                && terms.count() <= MOST_TERMS
-                && (0.0..1.0).contains(&tolerance),
-            "local polynomial",
-        )?;
-        let smoother = Smoother::new(
-            samples,
-            load_factors(archive, dimensions)?,
-            archive.take("profile")?,
-            terms,
-            tolerance,
-        );
+        let smoother =
+            Smoother::new(samples, load_factors(archive, dimensions)?, profile, terms, tolerance);
         Ok(Self { smoother, input_rows, gives_slopes: archive.take("gives_slopes")? })
     }
 }

@@ -12,7 +12,7 @@ use crate::base::text::{grouped, quoted_list};
 use crate::estimator::bandwidth::{Bandwidth, Bandwidths, Request};
 use crate::estimator::declaration::Capability;
 use crate::estimator::learner::{Learned, Learner, declare_estimator};
-use crate::estimator::memory::memorise;
+use crate::estimator::memory::{memorise, note_sample};
 use crate::estimator::tunable::{Tunable, TuningCurve};
 use crate::kernels::profile::Profile;
 use crate::neighbors::samples::Samples;
@@ -142,7 +142,9 @@ impl Learner for KernelRegression {
         }
         let asked = Bandwidths::new(&self.bandwidth, self.gamma.as_ref(), self.scale, training)?;
         let terms = self.terms(&asked, training)?;
-        let (samples, input_rows) = memorise(training)?;
+        let (samples, input_rows) =
+            memorise(training, !matches!(asked.request, Request::Fixed(_)))?;
+        let tuned = samples.rows();
         let (bandwidths, found) = match &asked.request {
             Request::Fixed(bandwidths) => (bandwidths.clone(), None),
             _ => self
@@ -155,7 +157,10 @@ impl Learner for KernelRegression {
         learned.resolve("bandwidth", asked.as_parameter(&bandwidths));
         learned.resolve("gamma", Value::Null);
         learned.resolve("scale", json!(asked.scale));
-        found.into_iter().for_each(|found| report(found, &asked, &mut learned));
+        if let Some(found) = found {
+            report(found, &asked, &mut learned);
+            note_sample("bandwidth", tuned, training, &mut learned)?;
+        }
         Ok(learned)
     }
 }

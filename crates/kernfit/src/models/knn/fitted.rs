@@ -1,6 +1,5 @@
 //! A fitted neighbour model.
 
-use super::ticks::DateColumns;
 use crate::base::archive::{Archive, require};
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
@@ -11,6 +10,8 @@ use crate::base::text::{counted, grouped};
 use crate::estimator::explanation::{Influence, Parts};
 use crate::estimator::memory::{InputRows, load_factors, load_memory, save_memory};
 use crate::estimator::predictor::{Dimensions, Predictor, Quantity};
+use crate::estimator::spread::{Method, Spread, Voting};
+use crate::estimator::ticks::DateColumns;
 use crate::kernels::metric::Metric;
 use crate::neighbors::index::{NeighborIndex, RowWeight, Rule, Share};
 use crate::neighbors::median::SortedTargets;
@@ -175,6 +176,13 @@ impl Predictor for Neighbors {
         let query = ticks.as_ref().map_or(query, Matrix::as_slice);
         let rows = self.index(context)?.row_weights(&self.samples, query, self.rule, context)?;
         Ok(Parts { rows: rows.into_iter().map(influence).collect(), ..Parts::default() })
+    }
+
+    fn without_rows(&self) -> Option<Spread> {
+        let by_median = self.output == Output::Median;
+        let voting = Voting { rule: self.rule, metric: self.metric, by_median };
+        let method = Method::Neighbors { voting, dates: self.dates.clone() };
+        Some(Spread { factors: self.factors.clone(), method })
     }
 
     fn save(&self, archive: &mut Archive) {

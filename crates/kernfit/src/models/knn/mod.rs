@@ -5,7 +5,6 @@
 //! [`crate::neighbors`].
 
 mod fitted;
-mod ticks;
 
 use crate::base::error::{Error, Result};
 use crate::base::notes::NoteKind;
@@ -13,7 +12,8 @@ use crate::base::text::{counted, grouped};
 use crate::estimator::declaration::{Capability, Task};
 use crate::estimator::kernel_system::learned_scales::learned_factors;
 use crate::estimator::learner::{Learned, Learner, declare_estimator};
-use crate::estimator::memory::memorise;
+use crate::estimator::memory::{memorise, note_sample};
+use crate::estimator::ticks::DateColumns;
 use crate::estimator::tunable::{Tunable, TuningCurve};
 use crate::kernels::metric::Metric;
 use crate::neighbors::index::{NeighborIndex, Rule};
@@ -30,7 +30,6 @@ use fitted::{Neighbors, Output};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use ticks::DateColumns;
 
 /// How much each neighbour counts.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -221,13 +220,15 @@ struct Settings<'a> {
 impl Settings<'_> {
     fn learn(&self, training: &Training<'_>) -> Result<Learned<Neighbors>> {
         let context = training.context;
-        let (mut samples, input_rows) = memorise(training)?;
-        let candidates = self.candidates(samples.rows())?;
+        let candidates = self.candidates(training.statistics()?.counts.used)?;
         let weightings: &[bool] = match self.weights {
             NeighborWeights::Uniform => &[false],
             NeighborWeights::Distance => &[true],
             NeighborWeights::Auto => &[false, true],
         };
+        let tunes = !matches!((candidates.as_deref(), weightings), (Some([_]), [_]));
+        let (mut samples, input_rows) = memorise(training, tunes)?;
+        let tuned = samples.rows();
         let (mut factors, dates) =
             (self.scale.factors(training)?, DateColumns::of(&training.schema.features));
         samples.x = dates.in_ticks(samples.x.view()).unwrap_or(samples.x);
@@ -258,7 +259,7 @@ impl Settings<'_> {
                     weightings,
                     training.options.random_state,
                 );
-                let choice = search.choose(candidates.as_deref(), context)?;
+                let choice = search.choose(self.candidates(tuned)?.as_deref(), context)?;
                 (index, choice.rule, Some(choice))
             };
         let mut learned =
@@ -281,6 +282,7 @@ impl Settings<'_> {
             }),
         );
         if let Some(choice) = choice {
+            note_sample("n_neighbors", tuned, training, &mut learned)?;
             if choice.at_limit {
                 learned.note(
                     NoteKind::Tuning,

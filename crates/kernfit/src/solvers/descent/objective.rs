@@ -4,8 +4,9 @@ use crate::base::matrix::Matrix;
 use crate::numeric::panel::{Panel, dot};
 use crate::solvers::least_squares::Gram;
 use fearless_simd::{Level, dispatch};
+use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Criterion {
     Squared,
     /// Quadratic within `width` of zero.
@@ -145,6 +146,7 @@ impl Quadratic {
 }
 
 /// The sums that make a [`Point`], over some of the rows.
+#[derive(Serialize, Deserialize)]
 pub struct RowSums {
     gradient: Vec<f64>,
     /// Of the weights, and of each weight times the residual's square, its size, what smoothing hides of that,

@@ -2,7 +2,7 @@
 
 use crate::base::context::{Context, ranges};
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::matrix::MatrixView;
+use crate::base::matrix::{Matrix, MatrixView};
 use crate::base::text::counted;
 use crate::engine::gram::Gram;
 use crate::engine::groups::GROUP;
@@ -19,6 +19,7 @@ use faer::prelude::{Reborrow, ReborrowMut};
 use faer::traits::RealField;
 use faer::traits::math_utils::from_f64;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::ops::Range;
 
 /// The columns that are eliminated at a time. Between its tasks, work can be cancelled.
@@ -84,14 +85,39 @@ impl std::fmt::Debug for Factor {
     }
 }
 
+/// Only the lower triangle is sent.
+impl Serialize for Factor {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (size, all) = (self.size, self.entries.as_flattened());
+        let lower = (0..size).map(|j| MatrixView::from_column(&all[j * self.stride..][j..size]));
+        (lower.map(|column| column.to_matrix()).collect::<Vec<_>>(), self.penalty)
+            .serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Factor {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (lower, penalty) = <(Vec<Matrix>, f64)>::deserialize(deserializer)?;
+        let mut factor = Self::blank(lower.len(), penalty);
+        let columns = factor.entries.as_flattened_mut().chunks_mut(factor.stride);
+        for (j, (out, column)) in columns.zip(lower).enumerate() {
+            out[j..].iter_mut().zip(column.as_slice()).for_each(|(out, entry)| *out = *entry);
+        }
+        Ok(factor)
+    }
+}
+
 impl Factor {
+    fn blank(size: usize, penalty: f64) -> Self {
+        // An odd number of cache lines, so that a row's entries do not all fall in one cache set.
+        let stride = (size.div_ceil(LANES) | 1) * LANES;
+        Self { entries: Lanes::zeros(size * stride / LANES), size, stride, penalty }
+    }
+
     pub fn new(system: System<'_>, context: &Context) -> Result<Self> {
         let size = system.size();
         check_room(size, context)?;
-        // An odd number of cache lines, so that a row's entries do not all fall in one cache set.
-        let stride = (size.div_ceil(LANES) | 1) * LANES;
-        let entries = Lanes::zeros(size * stride / LANES);
-        let mut factor = Self { entries, size, stride, penalty: system.penalty };
+        let mut factor = Self::blank(size, system.penalty);
         let (gram, diagonal) =
             (Gram::new(system.kernel, system.x, context)?, system.kernel_diagonal());
         let mean = |values: &[f64]| values.iter().sum::<f64>() / size as f64;

@@ -23,6 +23,7 @@ use faer::linalg::triangular_solve::{
 };
 use faer::prelude::ReborrowMut;
 use faer::{Mat, MatMut, MatRef, Par};
+use serde::{Deserialize, Serialize};
 use std::sync::OnceLock;
 
 /// What is added to the diagonal of the landmarks' matrix, relative to its mean: landmarks may be
@@ -43,23 +44,50 @@ fn factor_landmarks(kernel: &KernelFunction, x: &Matrix, context: &Context) -> R
 }
 
 /// The features of a fit, and what is subtracted from its targets.
+#[derive(Serialize, Deserialize)]
+#[serde(try_from = "Sent")]
 pub struct Landmarks {
     kernel: KernelFunction,
     x: Matrix,
     means: Vec<f64>,
+    #[serde(skip)]
     gram: Gram,
     factor: Factor,
 }
 
+/// [`Landmarks`] as they reach another machine. The factor comes along, since one made there could round
+/// differently, and sums of other features would not merge.
+#[derive(Deserialize)]
+struct Sent {
+    kernel: KernelFunction,
+    x: Matrix,
+    means: Vec<f64>,
+    factor: Factor,
+}
+
+impl TryFrom<Sent> for Landmarks {
+    type Error = Error;
+
+    fn try_from(Sent { kernel, x, means, factor }: Sent) -> Result<Self> {
+        let gram = Gram::new(&kernel, x.view(), &Context::new().threads(1))?;
+        Ok(Self { kernel, x, means, gram, factor })
+    }
+}
+
 /// The lower triangle of Σ w vv' over some rows, for v = (φ, the centred targets, 1).
-pub struct Sums(Vec<f64>);
+#[derive(Serialize, Deserialize)]
+pub struct Sums(Matrix);
 
 impl Sums {
     pub fn merge(&mut self, later: Self) {
-        if self.0.is_empty() {
+        if self.0.rows() == 0 {
             *self = later;
         } else {
-            self.0.iter_mut().zip(later.0).for_each(|(sum, later)| *sum += later);
+            self.0
+                .as_mut_slice()
+                .iter_mut()
+                .zip(later.0.as_slice())
+                .for_each(|(sum, later)| *sum += later);
         }
     }
 }
@@ -123,7 +151,7 @@ impl Landmarks {
 
     /// The sums of no rows.
     pub fn start(&self) -> Sums {
-        Sums(Vec::new())
+        Sums(Matrix::default())
     }
 
     /// Writes the features of each row of `x` as a column.
@@ -141,10 +169,10 @@ impl Landmarks {
         context: &Context,
     ) {
         let (rank, width) = (self.rank(), self.width());
-        if sums.0.is_empty() {
-            sums.0 = vec![0.0; width * width];
+        if sums.0.rows() == 0 {
+            sums.0 = Matrix::zeros(width, width);
         }
-        let mut sums = MatMut::from_column_major_slice_mut(&mut sums.0, width, width);
+        let mut sums = MatMut::from_column_major_slice_mut(sums.0.as_mut_slice(), width, width);
         let batch = BATCH.min(3 * self.factor.task_width());
         let mut vectors = Mat::zeros(width, batch.min(x.rows()));
         for rows in ranges(x.rows(), batch).take_while(|_| context.check_cancelled().is_ok()) {
@@ -189,7 +217,7 @@ impl Landmarks {
     pub fn finish(&self, sums: &Sums, penalty: f64, context: &Context) -> Result<Solution<'_>> {
         context.check_cancelled()?;
         let (rank, width) = (self.rank(), self.width());
-        let sums = MatRef::from_column_major_slice(&sums.0, width, width);
+        let sums = MatRef::from_column_major_slice(sums.0.as_slice(), width, width);
         let size = (0..rank).map(|i| sums[(i, i)]).fold(f64::MIN_POSITIVE, f64::max);
         for penalty in [0.0, 1e-14, 1e-11].map(|jitter| penalty + jitter * size) {
             let mut root = Mat::from_fn(rank, rank, |i, j| if i < j { 0.0 } else { sums[(i, j)] });

@@ -11,11 +11,13 @@ use crate::base::matrix::Matrix;
 use crate::numeric::linalg::{product, symmetric_eigen};
 use crate::numeric::panel::Panel;
 use fearless_simd::dispatch;
+use serde::{Deserialize, Serialize};
 
 /// A row whose leverage is this near 1 is fitted exactly whatever its target, and tells nothing of
 /// its noise.
 pub const SATURATED: f64 = 1e-10;
 
+#[derive(Serialize, Deserialize)]
 pub struct Candidates {
     /// As in [`Solution`].
     pub origin: Vec<f64>,

@@ -9,16 +9,17 @@ use crate::numeric::polynomial::Expansion;
 use crate::numeric::prefetch::Prefetch;
 use crate::numeric::products::{add_exact_products, add_products_fetching};
 use fearless_simd::{Level, dispatch};
+use serde::{Deserialize, Serialize};
 
 /// How a block's products are summed. Totals over blocks always keep 32 digits.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Precision {
     Plain,
     Exact,
 }
 
 /// Weighted sums of the products of the constant, the terms and the targets, in that order.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Gram {
     /// What each term and target is measured from, so that an offset costs no digits.
     pub origin: Vec<f64>,
@@ -212,6 +213,7 @@ fn sum_of_logarithms(values: &[f64]) -> f64 {
 }
 
 /// The products of a fit's residuals with the terms and with themselves: see [`Gram::correct`].
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Correction {
     /// The fit, from and to the Gram's origin.
     coefficients: Matrix,
@@ -226,14 +228,14 @@ impl Correction {
     pub fn absorb(
         &mut self,
         level: Level,
-        gram: &Gram,
+        origin: &[f64],
         terms: &Terms,
         (x, y): (MatrixView<'_>, MatrixView<'_>),
         weights: Option<&[f64]>,
     ) {
-        let (panel, columns) = (terms.panel(level, x, Some(y), &gram.origin), 1 + gram.terms);
+        let (panel, columns) = (terms.panel(level, x, Some(y), origin), 1 + terms.count());
         let mut residuals = vec![0.0; x.rows()];
-        for output in 0..gram.outputs() {
+        for output in 0..y.cols() {
             panel.combine(self.coefficients.row(output), &mut residuals);
             let mut squares = 0.0;
             for (i, (entry, target)) in

@@ -13,6 +13,6 @@ mod terms;
 
 pub use candidates::{Candidates, SATURATED};
 pub use dual::Dual;
-pub use gram::{Gram, Precision};
+pub use gram::{Correction, Gram, Precision};
 pub use solution::{Accuracy, Problem, Solution};
 pub use terms::Terms;

@@ -5,10 +5,11 @@ use crate::numeric::double::Double;
 use crate::numeric::panel::Panel;
 use crate::numeric::polynomial::{Basis, Factor};
 use fearless_simd::{Level, dispatch};
+use serde::{Deserialize, Serialize};
 
 /// The terms after the constant. A panel of them has a column of ones, then the terms, then any
 /// targets, each less its entry of an origin.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Terms {
     /// This many columns, as they stand.
     Columns(usize),

@@ -73,3 +73,26 @@ fn what_needs_the_earlier_rows_is_refused() {
     );
     assert!(error.unwrap_err().message().contains("changing `degree`"));
 }
+
+#[test]
+fn an_encoding_that_more_rows_would_change_is_refused() {
+    let (later, estimator) = (Rows::random(40, 2, 1.0, 5), LinearRegression::new());
+    for (gaps, words) in [(1, "imputing the mean of \"x1\""), (40, "left out")] {
+        let mut first = Rows::random(40, 2, 1.0, 6);
+        (0..gaps).for_each(|row| first.x[(row, 1)] = f64::NAN);
+        let error =
+            estimator.partial_fit(&first.fit(&estimator), &later.dataset(), &Context::new());
+        assert!(error.unwrap_err().message().contains(words));
+    }
+}
+
+#[test]
+fn a_part_with_no_row_to_use_changes_nothing() {
+    let mut rows = Rows::random(30, 2, 1.0, 7);
+    rows.weights[10..20].fill(0.0);
+    let estimator = Ridge::new().alpha(1.0);
+    let (parts, whole) = (rows.fit_in_parts(&estimator, 10), rows.fit(&estimator));
+    let parts = estimator.partial_fit(&parts, &rows.select([]).dataset(), &Context::new()).unwrap();
+    assert_digits(&estimates(&parts), &estimates(&whole), 12.0, "coefficients");
+    assert_eq!(parts.rows(), whole.rows());
+}
