@@ -16,6 +16,7 @@ from ._native import __version__ as __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from . import dask as dask
     from . import kernels as kernels
     from . import models as models
     from ._compare import compare as compare
@@ -51,7 +52,7 @@ else:
             return sorted([*_homes(), "KernfitWarning"])
         from importlib import import_module
 
-        if name in ("kernels", "models"):
+        if name in ("dask", "kernels", "models"):
             return import_module(f".{name}", __name__)
         home = _homes().get(name)
         if home is None:

@@ -16,7 +16,7 @@ from ._plot import Kind, Plot, Theme
 from ._reports import Explanation, Summary
 from ._resources import threads
 from ._table import Table
-from ._types import Column, Data, Floats, TableLike
+from ._types import Column, Data, Floats, Resources, TableLike
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -39,6 +39,10 @@ class Estimator(BaseEstimator):
     _model: _native.Model | None = None
     #: The training table's names, those of the columns that were left out included.
     _names: list[str] | None = None
+    #: Whether a single column of predictions comes as a vector, because `y` did.
+    _flat = True
+    #: The training rows, if `kernfit.dask.fit` left them on a cluster.
+    _shards: tuple[Any, ...] = ()
 
     def summary(self) -> Summary:
         """Describe the fitted model, as text or, in a notebook, as HTML."""
@@ -143,10 +147,33 @@ class Estimator(BaseEstimator):
         model = _native.fit(self._name, given, data, y, weights, earlier, resources)
         if calibrate:
             model = _native.calibrate(model, given, (data, y, weights), resources)
-        is_numbered = _input.is_numbered(X) if earlier is None else earlier.has_numbered_columns
-        self._model = model.with_numbered_columns() if is_numbered else model
         if earlier is None:
-            self._names = data[0] if isinstance(data, tuple) else None
+            self._adopt(model, X, data)
+        else:
+            self._model = model
+
+    def _adopt(self, model: _native.Model, X: TableLike, data: Data) -> None:
+        """Take on `model`, newly fitted on `X`, which was read as `data`."""
+        if type(X) is not np.ndarray:
+            if _input.is_numbered(X):
+                model = model.with_numbered_columns()
+            elif isinstance(X, Table):
+                model = model.with_habits(X._habits)
+        self._model = model
+        self._names = data[0] if isinstance(data, tuple) else None
+        if self._shards:
+            self._shards = ()
+
+    def _targets(self, y: TableLike) -> tuple[Data | None, bool]:
+        """`y` as the library takes it, and whether predictions come as a vector."""
+        return None, False
+
+    def _adopt_targets(self, flat: bool, y: Any) -> None:
+        """Shape predictions like `y`, which has the type of the targets but none of their rows."""
+        self._flat = flat
+
+    def _resources(self) -> Resources:
+        return threads(self.n_jobs), self.memory_limit
 
     def _given(self) -> dict[str, Any]:
         """The parameters that may differ from their defaults."""

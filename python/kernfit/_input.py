@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._columns import from_array, from_series
 from ._table import Table
-from ._types import Column, Data, Floats, TableLike
+from ._types import Column, Data, Floats, Resources, TableLike
 
 FLOAT64 = np.dtype(np.float64)
 
@@ -46,14 +46,14 @@ def read_text(
     data: Data,
     parameters: dict[str, Any],
     model: _native.Model | None,
-    resources: tuple[int | None, int | str | None],
+    resources: Resources,
 ) -> Data:
     """`data`, with the columns of strings that hold numbers or dates read as the shell would."""
     if not isinstance(data, tuple) or isinstance(data[1], np.ndarray):
         return data
     columns = list(data[1])
     if texts := [j for j, column in enumerate(columns) if column[0] == "text"]:
-        for j, column in _native.read_text(data, texts, parameters, model, resources):
+        for j, column in _native.read_text(data, texts, parameters, model, True, resources):
             columns[j] = column
     return data[0], columns
 

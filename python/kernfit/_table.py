@@ -34,6 +34,8 @@ class Table:
         self._columns: dict[str, Column] = dict(zip(names, settled, strict=True))
         self.notes = list(notes)
         self.metrics: dict[str, float | None] = {}
+        #: How its file spelled numbers and missing cells, which a model fitted on it remembers.
+        self._habits: dict[str, Any] = {}
 
     @classmethod
     def _from_records(cls, records: list[dict[str, Any]]) -> "Table":
@@ -63,7 +65,9 @@ class Table:
     def __getitem__(self, key: str | list[str]) -> "NDArray[Any] | Table":
         """One column as an array, or a list of columns as a table."""
         if isinstance(key, list):
-            return Table(key, map(self._column, key), self.notes)
+            table = Table(key, map(self._column, key), self.notes)
+            table._habits = self._habits
+            return table
         kind, values, levels = self._column(key)
         if kind == "category":
             return np.array([*levels, None], dtype=object)[values]
@@ -176,8 +180,10 @@ def read_table(
         "header": header is True,
         "no_header": header is False,
     }
-    (names, cells), notes = _native.read_table(path, options, (threads(n_jobs), memory_limit))
-    return Table(names, cells, notes)
+    columns_read, notes, habits = _native.read_table(path, options, (threads(n_jobs), memory_limit))
+    table = Table(*columns_read, notes)
+    table._habits = habits
+    return table
 
 
 def _listed(texts: str | Sequence[str]) -> list[str]:

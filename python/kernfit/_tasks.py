@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 
 class Regressor(RegressorMixin, Estimator):
     _several_targets: ClassVar[bool] = False
-    #: Whether a single column of predictions comes as a vector, because `y` did.
-    _flat = True
 
     calibrate: bool
 
@@ -150,24 +148,9 @@ class Classifier(ClassifierMixin, Estimator):
         -------
         self
         """
-        labels = _input.array(_required(self, y))
-        if labels.ndim == 2 and labels.shape[1] == 1:
-            _warn_of_column()
-            labels = labels[:, 0]
-        if labels.ndim != 1:
-            raise ValueError(f"y should be a 1d array of labels, but its shape is {labels.shape}")
-        codes, distinct = _columns.factorize(labels, "y")
-        for value in distinct:
-            if isinstance(value, complex):
-                raise ValueError("Complex data not supported, but y has some")
-            if isinstance(value, float) and np.isinf(value):
-                raise ValueError(f"y has {value}, which is no class")
-        texts = [_columns.label(value).strip() for value in distinct]
-        self._fit(X, (_input.names_of(y), [("category", codes, texts)]), sample_weight)
-        spelled = dict(zip(texts, distinct, strict=True))
-        self._labels = np.array(
-            [spelled[text] for text in self._fitted().classes or []], labels.dtype
-        )
+        targets, spelled, dtype = self._classes(y)
+        self._fit(X, targets, sample_weight)
+        self._labels = np.array([spelled[text] for text in self._fitted().classes or []], dtype)
         return self
 
     def predict(self, X: TableLike) -> NDArray[Any]:
@@ -178,10 +161,7 @@ class Classifier(ClassifierMixin, Estimator):
         ndarray of shape (n_rows,)
             Labels like those of `y`; None for a row that `missing="drop"` left out.
         """
-        classes = self._compute("prediction", X)
-        dropped = np.isnan(classes)
-        labels = self._labels[np.where(dropped, 0, classes).astype(np.intp)]
-        return np.where(dropped, None, labels) if dropped.any() else labels  # type: ignore[call-overload]
+        return self._labelled(self._compute("prediction", X))
 
     def explain(self, row: TableLike, top: int = 10) -> Explanation:
         """Give the training rows behind one prediction.
@@ -214,15 +194,40 @@ class Classifier(ClassifierMixin, Estimator):
 
     @classmethod
     def _from_model(cls, model: _native.Model) -> Self:
-        # A model file has its labels as text.
-        estimator, texts = super()._from_model(model), model.classes or []
-        if all(text in ("False", "True") for text in texts):
-            estimator._labels = np.array([text == "True" for text in texts])
-        elif all(text.removeprefix("-").isdecimal() and str(int(text)) == text for text in texts):
-            estimator._labels = np.array([int(text) for text in texts])
-        else:
-            estimator._labels = np.array(texts, dtype=object)
+        estimator = super()._from_model(model)
+        estimator._labels = _labels_from(model.classes or [])
         return estimator
+
+    def _classes(self, y: TableLike) -> tuple[Data, dict[str, Any], np.dtype[Any]]:
+        """`y` as the library takes it, the label that each text stands for, and their type."""
+        labels = _input.array(_required(self, y))
+        if labels.ndim == 2 and labels.shape[1] == 1:
+            _warn_of_column()
+            labels = labels[:, 0]
+        if labels.ndim != 1:
+            raise ValueError(f"y should be a 1d array of labels, but its shape is {labels.shape}")
+        codes, distinct = _columns.factorize(labels, "y")
+        for value in distinct:
+            if isinstance(value, complex):
+                raise ValueError("Complex data not supported, but y has some")
+            if isinstance(value, float) and np.isinf(value):
+                raise ValueError(f"y has {value}, which is no class")
+        texts = [_columns.label(value).strip() for value in distinct]
+        targets: Data = _input.names_of(y), [("category", codes, texts)]
+        return targets, dict(zip(texts, distinct, strict=True)), labels.dtype
+
+    def _targets(self, y: TableLike) -> tuple[Data, bool]:
+        return self._classes(y)[0], True
+
+    def _adopt_targets(self, flat: bool, y: Any) -> None:
+        texts, dtype = self._fitted().classes or [], _input.array(y).dtype
+        is_numeric = dtype.kind in "fiub"
+        self._labels = _labels_from(texts).astype(dtype) if is_numeric else np.array(texts, object)
+
+    def _labelled(self, classes: Floats) -> NDArray[Any]:
+        dropped = np.isnan(classes)
+        labels = self._labels[np.where(dropped, 0, classes).astype(np.intp)]
+        return np.where(dropped, None, labels) if dropped.any() else labels  # type: ignore[call-overload]
 
     def _order(self) -> NDArray[np.intp]:
         """The library sorts "9" before "10", but scikit-learn's metrics expect NumPy's order."""
@@ -263,6 +268,15 @@ class Transformer(TransformerMixin, Estimator):
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
         """The names of the new columns."""
         return np.array(self._fitted().outputs, dtype=object)
+
+
+def _labels_from(texts: list[str]) -> NDArray[Any]:
+    """The library has labels as text. These are booleans or integers if they all spell one."""
+    if all(text in ("False", "True") for text in texts):
+        return np.array([text == "True" for text in texts])
+    if all(text.removeprefix("-").isdecimal() and str(int(text)) == text for text in texts):
+        return np.array([int(text) for text in texts])
+    return np.array(texts, dtype=object)
 
 
 def _required(estimator: Estimator, y: TableLike) -> TableLike:

@@ -25,3 +25,6 @@ Column: TypeAlias = tuple[str, NDArray[Any], list[str]]
 
 #: A table as the extension takes it: an array, or names with an array or with columns.
 Data: TypeAlias = Floats | tuple[list[str] | None, Floats | Sequence[Column]]
+
+#: The most threads, and the memory limit.
+Resources: TypeAlias = tuple[int | None, int | str | None]

@@ -153,6 +153,19 @@ def test_read_table(tmp_path):
         kernfit.read_table(tmp_path / "nowhere.csv")
 
 
+def test_a_model_remembers_how_its_table_was_read(tmp_path):
+    (tmp_path / "a.csv").write_text("x\ty\n1,500\t3\n2,500\t5\n-99\t9\n5,000\t10\n")
+    (tmp_path / "b.csv").write_text("x\tnote\n3,500\ta\n-99\tb\n")
+    table = kernfit.read_table(tmp_path / "a.csv", na="-99", decimal="comma")
+    with pytest.warns(kernfit.KernfitWarning, match="left out"):
+        model = LinearRegression(missing="drop").fit(table.drop("y"), table["y"])
+    model.partial_fit({"x": [4.0]}, [8.0]).save(tmp_path / "m.kf")
+    files = [str(tmp_path / name) for name in ["m.kf", "b.csv", "out.csv"]]
+    assert kernfit._native.run_command(["kernfit", "predict", *files[:2], "-o", files[2]]) == 0
+    found = pd.read_csv(files[2], skip_blank_lines=False)["prediction"]
+    np.testing.assert_allclose(found, [7, np.nan])
+
+
 def test_integer_labels_are_matched_as_names(arrays, tmp_path):
     X, y = arrays
     frame, backwards = pd.DataFrame(X), pd.DataFrame(X).iloc[:, ::-1]

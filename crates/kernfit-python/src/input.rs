@@ -1,7 +1,7 @@
 //! Tables from Python, read in place. `python/kernfit/_input.py` has put them into one of a few forms.
 
 use crate::running::exception;
-use kernfit::{Categories, Column, MatrixView, Table};
+use kernfit::{Categories, Column, MatrixView, Origin, Table};
 use numpy::{PyArray1, PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -11,6 +11,7 @@ use std::borrow::Cow;
 pub struct Input<'py> {
     names: Option<Vec<String>>,
     cells: Cells<'py>,
+    origin: Origin,
 }
 
 enum Cells<'py> {
@@ -104,6 +105,7 @@ impl<'py> FromPyObject<'_, 'py> for Input<'py> {
             return Ok(Self {
                 names: None,
                 cells: Cells::Matrix(Numbers::new(array.to_owned(), false)?),
+                origin: Origin::default(),
             });
         }
         let (names, cells): (_, Bound<'py, PyAny>) = data.extract()?;
@@ -113,11 +115,16 @@ impl<'py> FromPyObject<'_, 'py> for Input<'py> {
                 cells.try_iter()?.map(|column| Held::new(&column?)).collect::<PyResult<_>>()?,
             ),
         };
-        Ok(Self { names, cells })
+        Ok(Self { names, cells, origin: Origin::default() })
     }
 }
 
 impl Input<'_> {
+    /// The same table, which messages call `name`.
+    pub fn called(self, name: &str) -> Self {
+        Self { origin: Origin { file: Some(name.into()), first_row: 0 }, ..self }
+    }
+
     pub fn table(&self) -> PyResult<Table<'_>> {
         let table = match &self.cells {
             Cells::Matrix(numbers) => numbers.view().map(Table::from),
@@ -127,6 +134,7 @@ impl Input<'_> {
             Some(names) => table.and_then(|table| table.with_names(names.clone())),
             None => table,
         }
+        .map(|table| table.with_origin(self.origin.clone()))
         .map_err(exception)
     }
 }

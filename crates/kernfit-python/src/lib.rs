@@ -5,6 +5,7 @@
 
 mod arrow;
 mod assessing;
+mod cluster;
 mod declarations;
 mod input;
 mod json;
@@ -34,6 +35,13 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(declarations::declarations, module)?)?;
     module.add_function(wrap_pyfunction!(model::fit, module)?)?;
     module.add_function(wrap_pyfunction!(model::load, module)?)?;
+    module.add_class::<cluster::Shard>()?;
+    module.add_function(wrap_pyfunction!(cluster::fit_partitions, module)?)?;
+    module.add_function(wrap_pyfunction!(cluster::absorb, module)?)?;
+    module.add_function(wrap_pyfunction!(cluster::merge, module)?)?;
+    module.add_function(wrap_pyfunction!(cluster::merge_findings, module)?)?;
+    module.add_function(wrap_pyfunction!(cluster::spread_queries, module)?)?;
+    module.add_function(wrap_pyfunction!(cluster::spread_predictions, module)?)?;
     module.add_function(wrap_pyfunction!(assessing::calibrate, module)?)?;
     module.add_function(wrap_pyfunction!(assessing::compare, module)?)?;
     module.add_function(wrap_pyfunction!(assessing::importance, module)?)?;

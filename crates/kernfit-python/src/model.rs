@@ -6,7 +6,7 @@ use crate::pages::{Rendered, render};
 use crate::running::{Resources, exception, warn};
 use crate::tables::{Columns, parts};
 use kernfit::{
-    Attribute, Categories, Column, Dataset, Matrix, NoteKind, Quantity, Table, catalogue,
+    Attribute, Categories, Column, Dataset, Matrix, Note, NoteKind, Quantity, Table, catalogue,
 };
 use numpy::IntoPyArray;
 use numpy::ndarray::Array2;
@@ -44,15 +44,18 @@ pub fn fit<'py>(
         Some(earlier) => estimator.partial_fit(&earlier.0, &data, context),
         None => estimator.fit_with(&data, context),
     })?;
+    warn_of_fit(py, &model, earlier.map_or(&[], |earlier| earlier.0.notes()))?;
+    Ok(Model(model))
+}
+
+/// Warns of what `model` did to its data, unless that was `said` of an earlier part.
+pub fn warn_of_fit(py: Python<'_>, model: &kernfit::Model, said: &[Note]) -> PyResult<()> {
     use NoteKind::{Convergence, Dropped, Imputed, Rank, Reading};
+    let notes = model.notes().iter().filter(|note| !said.contains(note));
     warn(
         py,
-        model
-            .notes()
-            .iter()
-            .filter(|note| matches!(note.kind, Convergence | Dropped | Imputed | Rank | Reading)),
-    )?;
-    Ok(Model(model))
+        notes.filter(|note| matches!(note.kind, Convergence | Dropped | Imputed | Rank | Reading)),
+    )
 }
 
 pub fn dataset<'a>(
@@ -85,7 +88,8 @@ fn complete(targets: Table<'_>) -> PyResult<Table<'_>> {
     };
     match (0..targets.cols()).filter_map(first_missing).min() {
         Some(row) => Err(PyValueError::new_err(format!(
-            "y has no value (NaN) in row {row}\n  help: leave out the rows that have no target"
+            "y has no value (NaN) in {}\n  help: leave out the rows that have no target",
+            targets.origin().describe_row(row)
         ))),
         None => Ok(targets),
     }
@@ -135,6 +139,16 @@ impl Model {
     fn with_numbered_columns(&self) -> Self {
         let options = std::iter::once((NUMBERED.to_owned(), true.into())).collect();
         Self(self.0.clone().with_reading_options(options))
+    }
+
+    /// The same model, remembering the habits that `read_table` gave with its training table.
+    fn with_habits(&self, habits: &Bound<'_, PyDict>) -> PyResult<Self> {
+        Ok(Self(self.0.clone().with_reading_options(json::parameters(habits)?)))
+    }
+
+    #[getter]
+    fn is_spread(&self) -> bool {
+        self.0.is_spread()
     }
 
     #[getter]

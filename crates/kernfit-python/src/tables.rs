@@ -35,18 +35,23 @@ pub fn columns<'py>(py: Python<'py>, table: Table<'_>) -> Columns<'py> {
     table.into_columns().into_iter().map(|(name, column)| (name, parts(py, column))).unzip()
 }
 
-/// The table in the file at `path`, and the reader's notes.
+/// The table in the file at `path`, the reader's notes, and the file's habits.
 #[pyfunction]
 pub fn read_table<'py>(
     path: PathBuf,
     options: &Bound<'py, PyDict>,
     resources: Resources<'py>,
-) -> PyResult<(Columns<'py>, Vec<String>)> {
+) -> PyResult<(Columns<'py>, Vec<String>, Bound<'py, PyAny>)> {
     let py = options.py();
     let options = ReadOptions::deserialize(json::parameters(options)?).map_err(|error| {
         PyValueError::new_err(format!("cannot read with these options: {error}"))
     })?;
     let reading = resources
         .run(py, |context| kernfit_io::read_table(&Input::Path(path), &options, context))?;
-    Ok((columns(py, reading.table), reading.notes.iter().map(ToString::to_string).collect()))
+    let notes = reading.notes.iter().map(ToString::to_string).collect();
+    Ok((
+        columns(py, reading.table),
+        notes,
+        json::to_python(py, &serde_json::json!(reading.habits))?,
+    ))
 }

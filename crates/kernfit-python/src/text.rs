@@ -19,6 +19,7 @@ pub fn read_text<'py>(
     mut positions: Vec<usize>,
     parameters: &Bound<'py, PyDict>,
     model: Option<&Model>,
+    warns: bool,
     resources: Resources<'py>,
 ) -> PyResult<Vec<(usize, Parts<'py>)>> {
     let (py, table) = (parameters.py(), features.table()?);
@@ -49,7 +50,7 @@ pub fn read_text<'py>(
             if error.kind() == ErrorKind::Data { error.with_help(help) } else { error }
         })
     })?;
-    warn(py, &reading.notes)?;
+    warn(py, reading.notes.iter().filter(|_| warns))?;
     let read = reading.table.into_columns().into_iter();
     let values = read.filter(|(_, column)| column.kind() != ColumnKind::Category);
     Ok(values
