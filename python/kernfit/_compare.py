@@ -60,7 +60,7 @@ def compare(
     if groups is not None and time is not None:
         raise ValueError("give `groups` or `time`, not both")
     resources = threads(n_jobs), memory_limit
-    data = _input.read_text(_input.features(X), parameters, None, resources)
+    data = _input.read_text(_input.features(X), parameters, None, resources)[0]
     weights = (
         None if sample_weight is None else _input.weights(sample_weight, _input.shape(data)[0])
     )

@@ -16,7 +16,7 @@ from ._plot import Kind, Plot, Theme
 from ._reports import Explanation, Summary
 from ._resources import threads
 from ._table import Table
-from ._types import Column, Data, Floats, Resources, TableLike
+from ._types import Column, Data, Floats, Habits, Resources, TableLike
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -143,22 +143,24 @@ class Estimator(BaseEstimator):
         resources = threads(self.n_jobs), self.memory_limit
         given = self._given()
         if earlier is None:
-            data = _input.read_text(data, given, None, resources)
+            data, habits = _input.read_text(data, given, None, resources)
         model = _native.fit(self._name, given, data, y, weights, earlier, resources)
         if calibrate:
             model = _native.calibrate(model, given, (data, y, weights), resources)
         if earlier is None:
-            self._adopt(model, X, data)
+            self._adopt(model, X, data, habits)
         else:
             self._model = model
 
-    def _adopt(self, model: _native.Model, X: TableLike, data: Data) -> None:
+    def _adopt(self, model: _native.Model, X: TableLike, data: Data, habits: Habits) -> None:
         """Take on `model`, newly fitted on `X`, which was read as `data`."""
         if type(X) is not np.ndarray:
             if _input.is_numbered(X):
                 model = model.with_numbered_columns()
             elif isinstance(X, Table):
-                model = model.with_habits(X._habits)
+                habits = X._habits
+        if habits:
+            model = model.with_habits(habits)
         self._model = model
         self._names = data[0] if isinstance(data, tuple) else None
         if self._shards:
@@ -214,7 +216,7 @@ class Estimator(BaseEstimator):
                 f"X has {found} features, but {type(self).__name__} is expecting {width} features "
                 "as input."
             )
-        return _input.read_text(data, {}, model, (threads(self.n_jobs), self.memory_limit))
+        return _input.read_text(data, {}, model, self._resources())[0]
 
     def _fitted(self) -> _native.Model:
         if self._model is None:

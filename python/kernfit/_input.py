@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._columns import from_array, from_series
 from ._table import Table
-from ._types import Column, Data, Floats, Resources, TableLike
+from ._types import Column, Data, Floats, Habits, Resources, TableLike
 
 FLOAT64 = np.dtype(np.float64)
 
@@ -47,15 +47,17 @@ def read_text(
     parameters: dict[str, Any],
     model: _native.Model | None,
     resources: Resources,
-) -> Data:
+) -> tuple[Data, Habits]:
     """`data`, with the columns of strings that hold numbers or dates read as the shell would."""
     if not isinstance(data, tuple) or isinstance(data[1], np.ndarray):
-        return data
+        return data, {}
     columns = list(data[1])
-    if texts := [j for j, column in enumerate(columns) if column[0] == "text"]:
-        for j, column in _native.read_text(data, texts, parameters, model, True, resources):
-            columns[j] = column
-    return data[0], columns
+    if not (texts := [j for j, column in enumerate(columns) if column[0] == "text"]):
+        return data, {}
+    found, habits = _native.read_text(data, texts, parameters, model, True, resources)
+    for j, column in found:
+        columns[j] = column
+    return (data[0], columns), habits if found else {}
 
 
 def is_numbered(X: TableLike) -> bool:

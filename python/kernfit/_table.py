@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._columns import from_array
 from ._resources import threads
-from ._types import Column, Data
+from ._types import Column, Data, Habits
 
 
 class Table:
@@ -34,8 +34,7 @@ class Table:
         self._columns: dict[str, Column] = dict(zip(names, settled, strict=True))
         self.notes = list(notes)
         self.metrics: dict[str, float | None] = {}
-        #: How its file spelled numbers and missing cells, which a model fitted on it remembers.
-        self._habits: dict[str, Any] = {}
+        self._habits: Habits = {}
 
     @classmethod
     def _from_records(cls, records: list[dict[str, Any]]) -> "Table":

@@ -28,3 +28,6 @@ Data: TypeAlias = Floats | tuple[list[str] | None, Floats | Sequence[Column]]
 
 #: The most threads, and the memory limit.
 Resources: TypeAlias = tuple[int | None, int | str | None]
+
+#: How a table spelled numbers, dates and missing cells, which a model fitted on it remembers.
+Habits: TypeAlias = dict[str, Any]

@@ -191,6 +191,7 @@ def test_strings_are_read_alike_in_every_partition():
     alone = LinearRegression().fit(X, frame["y"])
     assert model.terms_ == alone.terms_ and model.terms_[:2] == ["day", "price"]
     np.testing.assert_allclose(model.coef_, alone.coef_, rtol=1e-9)
+    assert_same(kernfit.dask.predict(model, parts).compute(), alone.predict(X), frame["y"])
 
 
 def test_files_classes_and_models_from_one_machine(tmp_path):

@@ -141,7 +141,7 @@ impl Model {
         Self(self.0.clone().with_reading_options(options))
     }
 
-    /// The same model, remembering the habits that `read_table` gave with its training table.
+    /// The same model, remembering how its training table was written.
     fn with_habits(&self, habits: &Bound<'_, PyDict>) -> PyResult<Self> {
         Ok(Self(self.0.clone().with_reading_options(json::parameters(habits)?)))
     }

@@ -11,6 +11,9 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde_json::Value;
 
+/// Columns by position, and how they were written.
+type Read<'py> = (Vec<(usize, Parts<'py>)>, Bound<'py, PyAny>);
+
 /// Those of the columns at `positions` that prove to hold numbers or dates. A fitted `model` says
 /// what each must hold; before a fit, `parameters` may declare categories.
 #[pyfunction]
@@ -21,7 +24,7 @@ pub fn read_text<'py>(
     model: Option<&Model>,
     warns: bool,
     resources: Resources<'py>,
-) -> PyResult<Vec<(usize, Parts<'py>)>> {
+) -> PyResult<Read<'py>> {
     let (py, table) = (parameters.py(), features.table()?);
     let mut options = ReadOptions { keep_labels: true, ..ReadOptions::default() };
     if let Some(Model(model)) = model {
@@ -41,7 +44,7 @@ pub fn read_text<'py>(
     });
     let texts: Vec<_> = texts.collect();
     if texts.is_empty() {
-        return Ok(Vec::new());
+        return Ok((Vec::new(), PyDict::new(py).into_any()));
     }
     // The reader's own advice names options that an estimator does not have.
     let help = "fix the cells or convert the column; if it holds labels, name it in `categorical`";
@@ -53,9 +56,9 @@ pub fn read_text<'py>(
     warn(py, reading.notes.iter().filter(|_| warns))?;
     let read = reading.table.into_columns().into_iter();
     let values = read.filter(|(_, column)| column.kind() != ColumnKind::Category);
-    Ok(values
-        .filter_map(|(name, column)| Some((table.position(&name).ok()?, parts(py, column))))
-        .collect())
+    let found =
+        values.filter_map(|(name, column)| Some((table.position(&name).ok()?, parts(py, column))));
+    Ok((found.collect(), json::to_python(py, &serde_json::json!(reading.habits))?))
 }
 
 /// Where `table` has the columns that `model` takes as numbers or dates.

@@ -51,7 +51,7 @@ def fit(estimator: _E, X: Any, y: Any = None, sample_weight: Any = None) -> _E:
         if sample_weight is None or isinstance(sample_weight, numbers.Real)
         else alongside(sample_weight, X, "sample_weight"),
     ]
-    columns, witnesses = _kinds.agree(without_rows(X), rows[0], given, resources)
+    columns, habits, witnesses = _kinds.agree(without_rows(X), rows[0], given, resources)
     blank = type(estimator)(n_jobs=estimator.n_jobs, memory_limit=estimator.memory_limit)
     reader = shared(_Reader(blank, witnesses))
 
@@ -67,7 +67,7 @@ def fit(estimator: _E, X: Any, y: Any = None, sample_weight: Any = None) -> _E:
     shards = dask.persist(*on_each(_shard, model)) if model.is_spread else ()
     # Waiting for them brings out their errors now.
     dask.compute(*map(dask.delayed(bool), shards))
-    estimator._adopt(model, without_rows(X), columns)
+    estimator._adopt(model, without_rows(X), columns, habits)
     estimator._shards = shards
     estimator._adopt_targets(flat, None if y is None else without_rows(y))
     return estimator

@@ -11,7 +11,7 @@ import dask
 import numpy as np
 
 from .. import _input, _native
-from .._types import Column, Data, Resources
+from .._types import Column, Data, Habits, Resources
 from ._collections import Delayed, merged
 
 MOST_WITNESSES = 2000
@@ -25,12 +25,12 @@ _Seen = dict[int, tuple[str, list[str]]]
 
 def agree(
     blank: Any, parts: list[Delayed], parameters: dict[str, Any], resources: Resources
-) -> tuple[Data, Witnesses]:
+) -> tuple[Data, Habits, Witnesses]:
     """The columns, with no rows; and the witnesses of those whose strings are numbers or dates."""
     data = _input.features(blank)
     dtypes = blank.dtypes if hasattr(blank, "dtypes") else [blank.dtype]
     if all(dtype.kind in "fiubMm" or dtype.name == "category" for dtype in dtypes):
-        return data, {}
+        return data, {}, {}
     names, columns = data[0], list(data[1])
     seen: _Seen = merged(_merge, [dask.delayed(_look)(part) for part in parts]).compute()
     rows = max((len(strings) for _, strings in seen.values()), default=0)
@@ -45,9 +45,10 @@ def agree(
             columns[j] = kind, np.resize(np.arange(len(strings)) if strings else -1, rows), strings
         else:
             columns[j] = kind, np.zeros(rows), []
-    read = _input.read_text((names, columns), parameters, None, resources)[1]
+    data, habits = _input.read_text((names, columns), parameters, None, resources)
+    read = data[1]
     witnesses = {j: was[2] for j, was in enumerate(columns) if read[j][0] != was[0]}
-    return (names, [(kind, values[:0], []) for kind, values, _ in read]), witnesses
+    return (names, [(kind, values[:0], []) for kind, values, _ in read]), habits, witnesses
 
 
 def read(data: Data, witnesses: Witnesses, resources: Resources) -> Data:
@@ -65,7 +66,7 @@ def read(data: Data, witnesses: Witnesses, resources: Resources) -> Data:
         texts.append(("text", np.concatenate([own, added]), levels + witnesses[j]))
     table = [names[j] if names else f"x{j}" for j in positions], texts
     # The witnesses' own reading has given the notes.
-    found = _native.read_text(table, list(range(len(texts))), {}, None, False, resources)
+    found, _ = _native.read_text(table, list(range(len(texts))), {}, None, False, resources)
     for place, (kind, values, _) in found:
         columns[positions[place]] = kind, values[:rows], []
     return names, columns
