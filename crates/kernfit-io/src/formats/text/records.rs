@@ -107,6 +107,10 @@ impl Records {
             let record_ends = lines & !(returns << 1 | after_return);
             let empty = lines & (lines << 1 | after_line);
             (after_return, after_line) = (returns >> 63, lines >> 63);
+            if empty == 0 && !dialect.aligned {
+                start = push_cells(&mut spans, &mut ends, (start, base), separators, record_ends);
+                continue;
+            }
             while separators != 0 {
                 let bit = separators.trailing_zeros();
                 let end = base + bit;
@@ -232,6 +236,34 @@ impl Records {
             }
         }
     }
+}
+
+/// Adds a cell for each of the `separators` in the 64 bytes from `base`, the first of which begins at
+/// `start`, and says where the next begins. Four at a time, with the surplus dropped, take fewer branches.
+#[inline(always)]
+fn push_cells(
+    spans: &mut Vec<Span>,
+    ends: &mut Vec<u32>,
+    (start, base): (u32, u32),
+    separators: u64,
+    mut record_ends: u64,
+) -> u32 {
+    let before = spans.len();
+    while record_ends != 0 {
+        ends.push(before as u32 + (separators & (record_ends ^ (record_ends - 1))).count_ones());
+        record_ends &= record_ends - 1;
+    }
+    let (mut left, mut next) = (separators, start);
+    while left != 0 {
+        let mut four = [[0; 2]; 4];
+        for span in &mut four {
+            *span = [next, base + left.trailing_zeros()];
+            (left, next) = (left & left.wrapping_sub(1), span[1] + 1);
+        }
+        spans.extend_from_slice(&four);
+    }
+    spans.truncate(before + separators.count_ones() as usize);
+    if separators == 0 { start } else { base + 64 - separators.leading_zeros() }
 }
 
 #[inline(always)]
