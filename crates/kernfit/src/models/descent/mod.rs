@@ -1,7 +1,10 @@
 //! A linear model fitted by gradient descent; see [`crate::solvers::descent`].
 //!
 //! The squared error's full gradient comes from sums of products, so after one pass over the rows an
-//! iteration costs O(d²). The absolute error's takes a pass each time, and mini-batches hold the rows.
+//! iteration costs O(d²). The absolute error's takes a pass each time, and mini-batches hold the rows; for
+//! a long stream, [`streamed`] makes a sample do for both.
+
+mod streamed;
 
 use crate::base::context::Context;
 use crate::base::error::Result;
@@ -139,7 +142,10 @@ impl Learner for GradientDescentRegressor {
                 (solution.origin, Coordinates::Whitened(solution.whitening), rank_notes);
         }
         let evaluate = |theta, criterion| frame.evaluate(training, theta, criterion);
-        let mut learned = self.descend(training, &frame, &evaluate, self.batch_size)?;
+        let mut learned = match self.descend_in_rounds(training, &frame)? {
+            Some(learned) => learned,
+            None => self.descend(training, &frame, &evaluate, self.batch_size)?,
+        };
         learned.notes.extend(notes);
         Ok(learned)
     }
@@ -192,6 +198,18 @@ impl GradientDescentRegressor {
         batch_size: Option<usize>,
     ) -> Result<Learned<LinearFit>> {
         let batches = batch_size.map(|size| frame.batches(training, size)).transpose()?;
+        Ok(self.report(frame, self.run(training, frame, evaluate, batches, self.max_iter)?))
+    }
+
+    /// The outcome, and the rate that it began with.
+    fn run(
+        &self,
+        training: &Training<'_>,
+        frame: &Frame,
+        evaluate: Evaluate<'_>,
+        batches: Option<Batches>,
+        max_iter: usize,
+    ) -> Result<(Outcome, f64)> {
         let dimensions = frame.coordinates.count();
         let rate = match self.learning_rate {
             LearningRate::Value(rate) => rate,
@@ -209,7 +227,6 @@ impl GradientDescentRegressor {
         } else {
             Criterion::Absolute { width: 1.0 }
         };
-        let Self { max_iter, tol, .. } = *self;
         let descent = Descent {
             context: training.context,
             evaluate,
@@ -217,9 +234,13 @@ impl GradientDescentRegressor {
             criterion,
             rate,
             max_iter,
-            tol,
+            tol: self.tol,
         };
-        let Outcome { point, mut losses, converged } = descent.run(dimensions)?;
+        Ok((descent.run(dimensions)?, rate))
+    }
+
+    fn report(&self, frame: &Frame, (outcome, rate): (Outcome, f64)) -> Learned<LinearFit> {
+        let Outcome { point, mut losses, converged, .. } = outcome;
         let unit = if self.loss == Loss::Squared { frame.unit * frame.unit } else { frame.unit };
         losses.iter_mut().for_each(|loss| *loss *= unit);
         let mut learned = Learned::new(LinearFit {
@@ -229,10 +250,10 @@ impl GradientDescentRegressor {
         learned.resolve("learning_rate", rate);
         if !converged {
             let exact = if self.loss == Loss::Squared { "linear" } else { "quantile" };
-            let iterations = counted(max_iter, "iteration");
+            let iterations = counted(self.max_iter, "iteration");
             learned.note(NoteKind::Convergence, format!("descent was still short of the optimum after {iterations}; raise `max_iter`, or use the {exact} model"));
         }
-        Ok(learned)
+        learned
     }
 }
 
@@ -316,6 +337,12 @@ impl Frame {
         }
     }
 
+    /// What makes the scaled residual of the constant, the columns and the target.
+    fn combination(&self, theta: &[f64]) -> Vec<f64> {
+        let fitted = self.coordinates.coefficients(theta);
+        fitted.iter().map(|coefficient| -coefficient).chain([1.0 / self.unit]).collect()
+    }
+
     /// One pass over the rows.
     fn evaluate(
         &self,
@@ -323,15 +350,16 @@ impl Frame {
         theta: Vec<f64>,
         criterion: Criterion,
     ) -> Result<Point> {
-        let fitted = self.coordinates.coefficients(&theta);
-        let combination: Vec<f64> =
-            fitted.iter().map(|coefficient| -coefficient).chain([1.0 / self.unit]).collect();
+        let combination = self.combination(&theta);
         let sums =
             training.reduce(&Gradient { origin: self.origin.clone(), combination, criterion })?;
         Ok(sums.finish(theta, &self.coordinates, criterion))
     }
 
     fn batches(&self, training: &Training<'_>, size: usize) -> Result<Batches> {
+        if self.is_long_stream(training) {
+            return Ok(self.batches_of(&self.draw_for_batches(training)?, training, size));
+        }
         let bytes = 8.0 * self.rows as f64 * (2 * training.width() + 8) as f64;
         training.context.check_memory(bytes, "descent by mini-batches")?;
         let rows = training.rows()?;

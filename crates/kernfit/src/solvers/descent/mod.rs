@@ -8,9 +8,11 @@
 
 mod batches;
 mod objective;
+mod stand_ins;
 
 pub use batches::Batches;
 pub use objective::{Coordinates, Criterion, Point, Quadratic, RowSums};
+pub use stand_ins::{Entries, Lottery, StandIns};
 
 use crate::base::context::Context;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -38,6 +40,9 @@ pub struct Outcome {
     /// The loss after each iteration.
     pub losses: Vec<f64>,
     pub converged: bool,
+    /// As it was at the end, and the gain in the absolute error that then counted as none.
+    pub criterion: Criterion,
+    pub negligible: f64,
 }
 
 impl Descent<'_> {
@@ -56,7 +61,8 @@ impl Descent<'_> {
                 verdict => verdict == Verdict::Optimal,
             };
             if (converged && !losses.is_empty()) || losses.len() == self.max_iter {
-                return Ok(Outcome { point, losses, converged });
+                let (criterion, negligible) = (self.criterion, self.tol * scale(&point, typical));
+                return Ok(Outcome { point, losses, converged, criterion, negligible });
             }
             let stepped = match &mut self.batches {
                 Some(batches) => batches.epoch(self.context, &point, self.criterion, self.rate)?,
@@ -106,7 +112,7 @@ impl Descent<'_> {
             typical.get_or_insert(4.0 * width);
         }
         // Where the gradient is zero, the bias is the duality gap of the unsmoothed problem.
-        let gap = point.bias / typical.unwrap_or(0.0).min(point.loss).max(1e-9);
+        let gap = point.bias / scale(point, *typical);
         if slope > (0.1 * gap.sqrt()).min(0.02).max(0.1 * self.tol.sqrt()) {
             Verdict::Continue
         } else if gap <= self.tol || width < 1e-13 {
@@ -128,6 +134,11 @@ impl Descent<'_> {
             _ => 1.0,
         };
     }
+}
+
+/// What gains in the absolute error are measured against.
+fn scale(point: &Point, typical: Option<f64>) -> f64 {
+    typical.unwrap_or(0.0).min(point.loss).max(1e-9)
 }
 
 #[derive(PartialEq)]

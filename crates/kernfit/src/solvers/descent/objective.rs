@@ -56,6 +56,22 @@ impl Point {
             <= 0.0
     }
 
+    /// This point of a sample's objective, tilted to have the gradient of `all` the rows where the sample
+    /// has that of `sampled`.
+    pub fn tilted(mut self, all: &Self, sampled: &Self) -> Self {
+        for k in 0..self.theta.len() {
+            let tilt = all.gradient[k] - sampled.gradient[k];
+            self.gradient[k] += tilt;
+            self.objective += tilt * (self.theta[k] - all.theta[k]);
+        }
+        self
+    }
+
+    /// The most that the objective, being convex, can fall on the way to `theta`.
+    pub fn most_gained_at(&self, theta: &[f64]) -> f64 {
+        (0..theta.len()).map(|k| self.gradient[k] * (self.theta[k] - theta[k])).sum()
+    }
+
     /// A measure of the largest curvature met on the way to `next`.
     pub(super) fn curvature_to(&self, next: &Self) -> f64 {
         let (mut squares, mut along) = (0.0, 0.0);
@@ -102,6 +118,19 @@ impl Coordinates {
                 .map(|j| theta.iter().enumerate().map(|(k, theta)| map[(k, j)] * theta).sum())
                 .collect(),
         }
+    }
+
+    /// The squared length in these coordinates of each row of `panel`, which has the constant and the columns.
+    pub fn squares(&self, mut panel: Panel) -> Vec<f64> {
+        match self {
+            Self::Whitened(map) => panel = panel.mapped(map),
+            Self::Scaled(factors) => {
+                for (j, factor) in factors.iter().enumerate() {
+                    panel.column_mut(j).iter_mut().for_each(|entry| *entry *= factor);
+                }
+            }
+        }
+        panel.row_squares()
     }
 
     /// A row of the constant and the columns, or a gradient with respect to their coefficients, in
