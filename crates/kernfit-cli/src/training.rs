@@ -170,6 +170,15 @@ impl TrainingData {
         })
     }
 
+    /// The kind of [`split`](Self::split), for rows that have yet to come.
+    pub fn split_of_no_rows(&self) -> Split<'static> {
+        match (&self.group, &self.time) {
+            (Some(_), _) => Split::Groups(Vec::<f64>::new().into()),
+            (_, Some(_)) => Split::Time(Vec::<f64>::new().into()),
+            _ => Split::Shuffled,
+        }
+    }
+
     /// How to measure the error on new rows, unless that is to be skipped.
     pub fn validation<'a>(&self, split: Split<'a>) -> Option<Validation<'a>> {
         (self.folds > 0).then(|| Validation {

@@ -9,7 +9,7 @@ use crate::base::error::Result;
 use crate::estimator::declaration::{Capability, Task};
 use crate::estimator::learner::Estimator;
 use crate::estimator::model::Model;
-use crate::insight::findings::Examiner;
+use crate::insight::findings::{Examiner, Finding};
 
 /// Takes a batch of rows, and how they are dealt into folds.
 pub type BatchVisitor<'a> = &'a mut dyn FnMut(&Dataset<'_>, &Split<'_>) -> Result<()>;
@@ -26,7 +26,7 @@ pub fn streams(estimator: &dyn Estimator) -> bool {
 /// batches and in bounded memory.
 ///
 /// `scan` shows its visitor the batches that `estimator` fitted `model` on. Each comes with its own part
-/// of the [`Split`], which takes the place of the one in `validation`.
+/// of the column of groups or times; the [`Split`] in `validation` only says which it is.
 ///
 /// ```
 /// use kernfit::{Context, Dataset, Estimator, LinearRegression, Split, Validation};
@@ -59,12 +59,17 @@ pub fn review(
     let mut examiner = Examiner::new(&model);
     context.stage("checking the fit");
     scan(&mut |batch, split| {
-        examiner.absorb(batch)?;
-        assessor.iter_mut().try_for_each(|assessor| assessor.absorb(batch, split, context))
+        assessor.iter_mut().try_for_each(|assessor| assessor.absorb(batch, split, context))?;
+        examiner.absorb(batch, context)
     })?;
-    let examined = model.clone().noting(&examiner.finish()?);
+    let findings = examiner.finish()?;
+    let copied = findings.iter().find_map(|finding| match finding {
+        Finding::Repeats { share } => Some(*share),
+        _ => None,
+    });
+    let examined = model.clone().noting(&findings);
     match assessor {
-        Some(assessor) => assessor.finish(examined, estimator, context),
+        Some(assessor) => assessor.finish(examined, estimator, copied.unwrap_or(0.0), context),
         None => Ok(examined),
     }
 }

@@ -53,7 +53,10 @@ impl Fit {
         let is_large = |bytes| bytes > HELD_BYTES || context.check_memory(8.0 * bytes, "").is_err();
         let in_batches = |batches: &Batches<'_>| batches.fit(estimator, context);
         let model = if kernfit::streams(estimator) && is_large(reader.expected_bytes()) {
-            reader.with_scans(|scan| in_batches(&Batches::new(&self.data, scan)))?
+            let rows = reader.expected_rows();
+            reader.with_scans(|scan| {
+                in_batches(&Batches::new(&self.data, scan).shown_on(&session.console, rows))
+            })?
         } else {
             self.fit_in_memory(estimator, &reader, context).map_err(|error| {
                 self.data.placed(error, &reader, |batches| in_batches(batches).map(drop))

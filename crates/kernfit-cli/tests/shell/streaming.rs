@@ -85,6 +85,49 @@ fn a_nystrom_fit_streams() {
 }
 
 #[test]
+fn descent_on_samples_of_a_stream_ends_at_the_optimum_of_all_the_rows() {
+    let folder = Folder::new();
+    // One row alone settles the effect of its town.
+    let rare = "7,1,1000000.5,York,shop 1,1,-999000\n";
+    folder.write("t.csv", [HEADER, &rows(56_000).concat(), rare].concat());
+    let fit = |flags: &str| {
+        folder.json(&format!(
+            "fit t.csv -t y --features a,b,town --sample-weight w --folds 2 {flags}"
+        ))
+    };
+    for (flags, exact, figure) in [
+        ("--loss absolute", "quantile", "mae"),
+        ("--loss absolute --batch-size 500 --tol 1e-5", "quantile", "mae"),
+        ("--batch-size 100", "linear", "rmse"),
+    ] {
+        let found = fit(&format!("-m descent {flags} --memory-limit 4MB"));
+        assert_alike(
+            &found["metrics"][figure],
+            &fit(&format!("-m {exact}"))["metrics"][figure],
+            1e-5,
+        );
+        assert!(!found["notes"].to_string().contains("short of the optimum"));
+    }
+}
+
+#[test]
+fn a_wide_stream_is_measured_by_leaving_rows_out_of_the_whole_fit() {
+    let (folder, mut random) = (Folder::new(), fastrand::Rng::with_seed(4));
+    let (rows, columns) = (4000, 500);
+    let mut text: String = (0..columns).map(|j| format!("x{j},")).chain(["y\n".into()]).collect();
+    for _ in 0..rows {
+        (0..columns).for_each(|_| text.extend([random.digit(10), ',']));
+        writeln!(text, "{}", random.f64()).unwrap();
+    }
+    folder.write("t.csv", text);
+    let metrics = &folder.json("fit t.csv -t y -m linear --memory-limit 100MB")["metrics"];
+    assert_eq!(metrics["cv_rows"], 3200);
+    // Every row has about the same leverage, which is the share of the rows that the fit spends.
+    let expected = metrics["rmse"].as_f64().unwrap() / (1.0 - 501.0 / 4000.0);
+    assert_alike(&metrics["cv_rmse"], &expected.into(), 0.02);
+}
+
+#[test]
 fn a_last_row_that_changes_the_others_meaning_starts_the_fit_again() {
     let folder = Folder::new();
     let filler = "x".repeat(60);

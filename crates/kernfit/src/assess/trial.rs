@@ -10,7 +10,7 @@ use crate::base::dataset::Dataset;
 use crate::base::error::{Error, Result};
 use crate::base::matrix::{Matrix, MatrixView};
 use crate::estimator::calibration::Calibration;
-use crate::estimator::declaration::Task;
+use crate::estimator::declaration::{Capability, Task};
 use crate::estimator::held_out::HeldOut;
 use crate::estimator::learner::Estimator;
 use crate::estimator::metrics::Metrics;
@@ -23,6 +23,9 @@ use crate::prepare::schema::Schema;
 use crate::prepare::training::{Block, Training};
 use rustc_hash::FxHashMap;
 use std::cmp::Ordering;
+
+/// The sizes of sample whose folds of a least-squares model run side by side, each with its own copy.
+const LIGHT_CELLS: std::ops::RangeInclusive<usize> = 20_000..=2_000_000;
 
 /// Usable rows, at most as many as are allowed, divided into folds.
 pub(crate) struct Trial {
@@ -98,7 +101,7 @@ impl Trial {
         Ok(Self { sample, x, y, weights, folds, independent, task })
     }
 
-    fn block(&self) -> Block<'_> {
+    pub fn block(&self) -> Block<'_> {
         Block { x: self.x.view(), y: self.y.view(), weights: self.weights.as_deref() }
     }
 
@@ -132,22 +135,33 @@ impl Trial {
         self.check()?;
         let cheaper = estimator.for_folds();
         let estimator = cheaper.as_deref().unwrap_or(estimator);
-        let mut results =
-            Results { folds: Vec::new(), parameters: Parameters::new(), adopted: false };
-        for (number, fold) in self.folds[..count].iter().enumerate() {
-            let stage = format!("measuring the error, fold {} of {count}", number + 1);
-            let context = &context.within_stage(&stage);
+        let run = |number: usize, context: &Context| {
+            let fold = &self.folds[number];
             let model = estimator
                 .fit_with(&self.sample.select_rows(&fold.train), context)
                 .map_err(|error| error.within("in a fold"))?;
             let mut targets = outcomes(&model, &self.sample.select_rows(&fold.test), context)?;
             targets.iter_mut().flatten().for_each(|outcome| outcome.row = fold.test[outcome.row]);
-            results.folds.push(targets);
-            if number == 0 {
-                results.parameters = model.parameters().clone();
-            }
-        }
-        Ok(results)
+            Ok((targets, model.parameters().clone()))
+        };
+        // Copying a fold's rows takes one thread about as long as summing their products takes them all.
+        let cells = self.x.as_slice().len();
+        let is_light =
+            estimator.declaration().offers(Capability::PartialFit) && LIGHT_CELLS.contains(&cells);
+        let runs = if is_light {
+            context.stage("measuring the error");
+            context.map(count, |number| run(number, &context.single_threaded()))?
+        } else {
+            let stage = |number| format!("measuring the error, fold {} of {count}", number + 1);
+            let runs = (0..count).map(|number| run(number, &context.within_stage(&stage(number))));
+            runs.collect::<Result<_>>()?
+        };
+        let parameters = runs.first().map(|first| first.1.clone()).unwrap_or_default();
+        Ok(Results {
+            folds: runs.into_iter().map(|run| run.0).collect(),
+            parameters,
+            adopted: false,
+        })
     }
 
     /// The results that `held_out`, whose rows are this trial's, amounts to.

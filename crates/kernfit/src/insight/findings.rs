@@ -120,7 +120,7 @@ impl Examined {
     fn in_table(&self, data: &Dataset<'_>, context: &Context) -> Result<Vec<Finding>> {
         context.check_cancelled()?;
         let mut repeats = Repeats::new(self.used.clone(), data.rows());
-        repeats.absorb(data);
+        repeats.absorb(data, context)?;
         Ok(self.findings(data, &repeats))
     }
 
@@ -156,11 +156,11 @@ impl Examiner {
         }
     }
 
-    pub fn absorb(&mut self, batch: &Dataset<'_>) -> Result<()> {
+    pub fn absorb(&mut self, batch: &Dataset<'_>, context: &Context) -> Result<()> {
         if self.columns.used.last().is_some_and(|&last| last >= batch.features().cols()) {
             return Err(Error::data("these are not the rows that the model was fitted on"));
         }
-        self.repeats.absorb(batch);
+        self.repeats.absorb(batch, context)?;
         self.sample.push(batch, &self.places.among_next(batch.rows()))
     }
 

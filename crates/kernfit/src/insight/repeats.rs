@@ -2,8 +2,9 @@
 
 use super::findings::Finding;
 use super::variable::{cell, is_used};
-use crate::base::context::ranges;
+use crate::base::context::{Context, ranges};
 use crate::base::dataset::Dataset;
+use crate::base::error::Result;
 use crate::base::matrix::MatrixView;
 use crate::base::table::Cells;
 use crate::numeric::distinct::Distinct;
@@ -12,6 +13,9 @@ use std::hash::BuildHasher;
 
 /// About the most cells that are compared.
 const CELLS: usize = 500_000;
+
+/// The rows that one task hashes.
+const HASHED_ROWS: usize = 8192;
 
 /// The rows on which columns are judged for how much they vary.
 const PROBED_ROWS: usize = 256;
@@ -35,14 +39,14 @@ pub struct Repeats {
 impl Repeats {
     /// For `columns` of a table of `rows` rows.
     pub fn new(columns: Vec<usize>, rows: usize) -> Self {
-        let wanted = (CELLS / columns.len().max(1)).clamp(2000, 100_000);
+        let wanted = (CELLS / columns.len().max(1)).clamp(2000, 50_000);
         let cut = (wanted as f64 / rows as f64 * u64::MAX as f64) as u64;
         Self { columns, keys: Vec::new(), wanted, cut, hashes: Vec::new() }
     }
 
-    pub fn absorb(&mut self, batch: &Dataset<'_>) {
+    pub fn absorb(&mut self, batch: &Dataset<'_>, context: &Context) -> Result<()> {
         if batch.rows() == 0 || self.is_swamped() {
-            return;
+            return Ok(());
         }
         if self.keys.is_empty() && self.cut < u64::MAX {
             self.keys = most_varied(batch, &self.columns);
@@ -53,17 +57,20 @@ impl Repeats {
         let targets: Vec<_> =
             (0..batch.targets().cols()).map(|j| batch.targets().cells(j)).collect();
         let keys = [features(&self.keys), targets.clone()].concat();
-        let mut rows = Vec::new();
-        for part in ranges(batch.rows(), 4096) {
-            let chosen = hashes(&keys, part.clone()).into_iter().zip(part);
-            rows.extend(chosen.filter(|&(hash, _)| hash <= self.cut).map(|(_, row)| row));
-        }
-        rows.retain(|&row| is_used(batch, row));
-        rows.truncate(4 * self.wanted + 1);
-        let [x, y] =
-            [features(&self.columns), targets].map(|cells| hashes(&cells, rows.iter().copied()));
-        // An `f64` holds 53 bits, at which no two of so few rows match by chance.
-        self.hashes.extend(x.into_iter().zip(y).map(|(x, y)| [(x >> 11) as f64, (y >> 11) as f64]));
+        let features = features(&self.columns);
+        let parts = context.map_items(ranges(batch.rows(), HASHED_ROWS).collect(), |part| {
+            let keyed = hashes(&keys, part.clone()).into_iter().zip(part);
+            let chosen = keyed.filter(|&(hash, row)| hash <= self.cut && is_used(batch, row));
+            let rows: Vec<usize> = chosen.map(|(_, row)| row).collect();
+            let [x, y] = [&features, &targets].map(|cells| hashes(cells, rows.iter().copied()));
+            // An `f64` holds 53 bits, at which no two of so few rows match by chance.
+            Ok(x.into_iter()
+                .zip(y)
+                .map(|(x, y)| [(x >> 11) as f64, (y >> 11) as f64])
+                .collect::<Vec<_>>())
+        })?;
+        self.hashes.extend(parts.into_iter().flatten());
+        Ok(())
     }
 
     /// Whether the keys have so few values that one of them brought too many rows.

@@ -18,7 +18,7 @@ use std::collections::{BTreeMap, BTreeSet};
 const MOST_LEVELS: usize = 10_000;
 
 /// Distinct labels beyond this many are only counted, which bounds memory on a column of identifiers.
-const MOST_LABELS_KEPT: usize = 1_000_000;
+const MOST_LABELS_KEPT: usize = 200_000;
 
 /// A note on labels that were merged shows at most this many spellings.
 const MOST_SPELLINGS: usize = 6;
