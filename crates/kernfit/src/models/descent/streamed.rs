@@ -53,7 +53,7 @@ impl GradientDescentRegressor {
             let most = self.max_iter.min(MOST_ITERATIONS);
             let (outcome, rate) = self.run(training, frame, &tilted, batches, most)?;
             let Criterion::Absolute { width: narrowest } = outcome.criterion else { break };
-            if !outcome.converged {
+            if !outcome.converged && outcome.point.loss > ROUNDING {
                 break;
             }
             // The first sample's curve shows the descent, and each later pass adds a point to it.
@@ -64,9 +64,10 @@ impl GradientDescentRegressor {
             });
             let is_optimal = anchor.most_gained_at(&outcome.point.theta) <= outcome.negligible;
             if round > 0 && (is_optimal || anchor.loss <= ROUNDING) {
-                return Ok(Some(
-                    self.report(frame, (Outcome { point: anchor, losses, ..outcome }, rate)),
-                ));
+                return Ok(Some(self.report(
+                    frame,
+                    (Outcome { point: anchor, losses, converged: true, ..outcome }, rate),
+                )));
             }
             (theta, width) = (outcome.point.theta, narrowest);
         }
