@@ -170,10 +170,6 @@ class Estimator(BaseEstimator):
         """`y` as the library takes it, and whether predictions come as a vector."""
         return None, False
 
-    def _adopt_targets(self, flat: bool, y: Any) -> None:
-        """Shape predictions like `y`, which has the type of the targets but none of their rows."""
-        self._flat = flat
-
     def _resources(self) -> Resources:
         return threads(self.n_jobs), self.memory_limit
 

@@ -150,7 +150,7 @@ class Classifier(ClassifierMixin, Estimator):
         """
         targets, spelled, dtype = self._classes(y)
         self._fit(X, targets, sample_weight)
-        self._labels = np.array([spelled[text] for text in self._fitted().classes or []], dtype)
+        self._adopt_labels(spelled, dtype)
         return self
 
     def predict(self, X: TableLike) -> NDArray[Any]:
@@ -194,8 +194,14 @@ class Classifier(ClassifierMixin, Estimator):
 
     @classmethod
     def _from_model(cls, model: _native.Model) -> Self:
-        estimator = super()._from_model(model)
-        estimator._labels = _labels_from(model.classes or [])
+        # A model file has its labels as text.
+        estimator, texts = super()._from_model(model), model.classes or []
+        if all(text in ("False", "True") for text in texts):
+            estimator._labels = np.array([text == "True" for text in texts])
+        elif all(text.removeprefix("-").isdecimal() and str(int(text)) == text for text in texts):
+            estimator._labels = np.array([int(text) for text in texts])
+        else:
+            estimator._labels = np.array(texts, dtype=object)
         return estimator
 
     def _classes(self, y: TableLike) -> tuple[Data, dict[str, Any], np.dtype[Any]]:
@@ -219,10 +225,8 @@ class Classifier(ClassifierMixin, Estimator):
     def _targets(self, y: TableLike) -> tuple[Data, bool]:
         return self._classes(y)[0], True
 
-    def _adopt_targets(self, flat: bool, y: Any) -> None:
-        texts, dtype = self._fitted().classes or [], _input.array(y).dtype
-        is_numeric = dtype.kind in "fiub"
-        self._labels = _labels_from(texts).astype(dtype) if is_numeric else np.array(texts, object)
+    def _adopt_labels(self, spelled: dict[str, Any], dtype: np.dtype[Any]) -> None:
+        self._labels = np.array([spelled[text] for text in self._fitted().classes or []], dtype)
 
     def _labelled(self, classes: Floats) -> NDArray[Any]:
         dropped = np.isnan(classes)
@@ -268,15 +272,6 @@ class Transformer(TransformerMixin, Estimator):
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
         """The names of the new columns."""
         return np.array(self._fitted().outputs, dtype=object)
-
-
-def _labels_from(texts: list[str]) -> NDArray[Any]:
-    """The library has labels as text. These are booleans or integers if they all spell one."""
-    if all(text in ("False", "True") for text in texts):
-        return np.array([text == "True" for text in texts])
-    if all(text.removeprefix("-").isdecimal() and str(int(text)) == text for text in texts):
-        return np.array([int(text) for text in texts])
-    return np.array(texts, dtype=object)
 
 
 def _required(estimator: Estimator, y: TableLike) -> TableLike:

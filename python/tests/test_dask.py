@@ -211,6 +211,14 @@ def test_files_classes_and_models_from_one_machine(tmp_path):
     np.testing.assert_allclose(found, components.transform(X), atol=1e-9)
 
 
+@pytest.mark.parametrize("dtype", [bool, float, "category"])
+def test_labels_keep_their_type(dtype, arrays):
+    X, y = arrays[0], pd.Series(arrays[1] > 0).astype(int).astype(dtype)
+    model = kernfit.dask.fit(KNeighborsClassifier(), spread(X, (0, 80)), divided(y, (0, 80)))
+    found = kernfit.dask.predict(model, spread(X, (80,))).compute()
+    np.testing.assert_array_equal(found, KNeighborsClassifier().fit(X, y).predict(X), strict=True)
+
+
 def test_a_spread_model_holds_no_rows(client, tmp_path):
     X = da.random.default_rng(0).normal(size=(120_000, 2), chunks=(10_000, 2))
     model = kernfit.dask.fit(KNeighborsRegressor(n_neighbors=[1, 30]), X, X[:, 0])

@@ -5,12 +5,17 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import dask
+import numpy as np
 
 from .. import _input, _native
 from .._estimator import Estimator
+from .._tasks import Classifier
 from .._types import Data
 from . import _kinds
 from ._collections import alongside, merged, partitions, shared, table, without_rows
+
+#: The label that each class's text stands for, and their type.
+_Labels = tuple[dict[str, Any], np.dtype[Any]]
 
 _E = TypeVar("_E", bound=Estimator)
 
@@ -68,8 +73,10 @@ def fit(estimator: _E, X: Any, y: Any = None, sample_weight: Any = None) -> _E:
     # Waiting for them brings out their errors now.
     dask.compute(*map(dask.delayed(bool), shards))
     estimator._adopt(model, without_rows(X), columns, habits)
-    estimator._shards = shards
-    estimator._adopt_targets(flat, None if y is None else without_rows(y))
+    estimator._shards, estimator._flat = shards, flat
+    if isinstance(estimator, Classifier):
+        labels = [dask.delayed(_labels)(reader, part) for part in rows[1]]
+        estimator._adopt_labels(*merged(_merge_labels, labels).compute())
     return estimator
 
 
@@ -105,3 +112,14 @@ def _merge(replies: list[bytes]) -> bytes:
 
 def _shard(model: _native.Model, reader: _Reader, *part: Any) -> _native.Shard:
     return _native.Shard.of(model, reader.part(*part), reader.estimator._resources())
+
+
+def _labels(reader: _Reader, y: Any) -> _Labels:
+    assert isinstance(reader.estimator, Classifier)
+    return reader.estimator._classes(y)[1:]
+
+
+def _merge_labels(parts: list[_Labels]) -> _Labels:
+    # The type of an empty partition says nothing.
+    dtypes = [dtype for spelled, dtype in parts if spelled] or [parts[0][1]]
+    return {text: label for spelled, _ in parts for text, label in spelled.items()}, np.result_type(*dtypes)

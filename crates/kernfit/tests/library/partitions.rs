@@ -5,8 +5,10 @@ use kernfit::cluster::{self, Partitions, Shard};
 use kernfit::{Context, Dataset, Matrix, Model, Predictions, Table, catalogue};
 use serde_json::{Value, json};
 
+type Merge<'a> = &'a dyn Fn(&[&[u8]]) -> kernfit::Result<Vec<u8>>;
+
 /// Merges in a lopsided tree.
-fn merged(parts: &[Vec<u8>], merge: &dyn Fn(&[&[u8]]) -> kernfit::Result<Vec<u8>>) -> Vec<u8> {
+fn merged(parts: &[Vec<u8>], merge: Merge<'_>) -> Vec<u8> {
     if let [only] = parts {
         return only.clone();
     }
