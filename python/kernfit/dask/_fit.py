@@ -122,4 +122,6 @@ def _labels(reader: _Reader, y: Any) -> _Labels:
 def _merge_labels(parts: list[_Labels]) -> _Labels:
     # The type of an empty partition says nothing.
     dtypes = [dtype for spelled, dtype in parts if spelled] or [parts[0][1]]
-    return {text: label for spelled, _ in parts for text, label in spelled.items()}, np.result_type(*dtypes)
+    return {text: label for spelled, _ in parts for text, label in spelled.items()}, np.result_type(
+        *dtypes
+    )
