@@ -63,6 +63,16 @@ RUNNING = [
     },
 ]
 
+#: The like parameter of models that use the pairwise engine.
+DEVICE = {
+    "name": "device",
+    "annotation": 'Literal["cpu", "gpu"]',
+    "default": "cpu",
+    "values": '"cpu" or "gpu"',
+    "help": "Where `auto` and the neighbour and kernel models compute their sums and searches. "
+    '"gpu" is an error without a GPU and a build that has the feature.',
+}
+
 EXAMPLES = {
     "regression": """\
 >>> y = np.sin(X[:, 0]) + X[:, 1]
@@ -97,8 +107,14 @@ def is_tuned(parameter: Declared) -> bool:
     return bool(parameter["default"] == "auto")
 
 
+def is_pairwise(model: Declared) -> bool:
+    names = {parameter["name"] for parameter in model["parameters"]}
+    return model["name"] == "auto" or not names.isdisjoint({"kernel", "metric"})
+
+
 def all_parameters(model: Declared) -> list[Declared]:
-    return [*model["parameters"], *[CALIBRATE] * (model["task"] == "regression"), *RUNNING]
+    calibrate, device = [CALIBRATE] * (model["task"] == "regression"), [DEVICE] * is_pairwise(model)
+    return [*model["parameters"], *calibrate, *RUNNING, *device]
 
 
 def docstring(model: Declared) -> str:
@@ -202,7 +218,7 @@ def manual(models: list[Declared]) -> str:
         "`--n-neighbors` in the shell, where `fit_intercept=False` is `--no-fit-intercept` and "
         '`n_jobs` is `--threads`. One that takes "auto" or a list chooses its own value.',
         "## Parameters of every model",
-        parameter_table([*common, CALIBRATE, *RUNNING]),
+        parameter_table([*common, CALIBRATE, *RUNNING, DEVICE]),
         *(block for model in models for block in manual_section(model)),
     ]
     return "\n\n".join(blocks) + "\n"

@@ -11,7 +11,6 @@ from sklearn.utils.metaestimators import available_if
 
 from . import _input
 from ._estimator import Estimator
-from ._resources import threads
 from ._table import Table
 from ._tasks import Classifier, Regressor
 from ._types import Floats, TableLike
@@ -68,7 +67,7 @@ class Diagnostics(Regressor):
         data = self._queries(model, X)
         rows = _input.shape(data)[0]
         weights = None if sample_weight is None else _input.weights(sample_weight, rows)
-        resources = threads(self.n_jobs), self.memory_limit
+        resources = self._resources()
         columns, metrics = model.diagnostics(data, self._targets(y)[0], weights, resources)
         table = Table(*columns)
         table.metrics = metrics
@@ -126,7 +125,7 @@ class Samples(Regressor):
         for name, value in [("n_samples", n_samples - 1), ("random_state", random_state)]:
             if not isinstance(value, numbers.Integral) or value < 0:
                 raise ValueError(f"`{name}` must be a whole number from {int(name == 'n_samples')}")
-        model, resources = self._fitted(), (threads(self.n_jobs), self.memory_limit)
+        model, resources = self._fitted(), self._resources()
         return model.samples(self._queries(model, X), int(n_samples), int(random_state), resources)
 
 

@@ -20,6 +20,7 @@ def compare(
     sample_weight: Any = None,
     n_jobs: int | None = None,
     memory_limit: int | str | None = None,
+    device: str = "cpu",
     **parameters: Any,
 ) -> Comparison:
     """Rank models by their error on rows that they have not seen.
@@ -38,7 +39,7 @@ def compare(
     models : list of str, optional
         The only models to try beside the baselines, by their names in the shell, such as "knn".
     sample_weight : array of shape (n_rows,), optional
-    n_jobs, memory_limit
+    n_jobs, memory_limit, device
         As for a model.
     **parameters
         Settings such as `categorical` or `random_state`, each given to the models that take it.
@@ -59,7 +60,7 @@ def compare(
         raise ValueError(f"`cv` cannot be {cv!r}: give a number of folds, 2 or more")
     if groups is not None and time is not None:
         raise ValueError("give `groups` or `time`, not both")
-    resources = threads(n_jobs), memory_limit
+    resources = threads(n_jobs), memory_limit, device
     data = _input.read_text(_input.features(X), parameters, None, resources)[0]
     weights = (
         None if sample_weight is None else _input.weights(sample_weight, _input.shape(data)[0])

@@ -35,6 +35,8 @@ class Estimator(BaseEstimator):
 
     n_jobs: int | None
     memory_limit: int | str | None
+    #: A parameter only of the models that can use another.
+    device: str = "cpu"
 
     _model: _native.Model | None = None
     #: The training table's names, those of the columns that were left out included.
@@ -66,7 +68,7 @@ class Estimator(BaseEstimator):
         """
         model = self._fitted()
         targets = None if y is None else _input.targets(y)[0]
-        resources = threads(self.n_jobs), self.memory_limit
+        resources = self._resources()
         return Plot(_native.plot(model, self._queries(model, X), targets, kind, theme, resources))
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -93,7 +95,7 @@ class Estimator(BaseEstimator):
             column each, and so has each class, for the share of the rows that are given it.
         """
         model = self._fitted()
-        resources = threads(self.n_jobs), self.memory_limit
+        resources = self._resources()
         found = _native.effect(model, self._queries(model, X), str(column), resources)
         points: Column = (found["kind"], np.array(found["values"], dtype=float), [])
         if found["labels"] is not None:
@@ -109,7 +111,7 @@ class Estimator(BaseEstimator):
         data = self._queries(model, X)
         rows = _input.shape(data)[0]
         weights = None if sample_weight is None else _input.weights(sample_weight, rows)
-        resources = threads(self.n_jobs), self.memory_limit
+        resources = self._resources()
         return Table._from_records(_native.importance(model, (data, y, weights), resources))
 
     @classmethod
@@ -140,7 +142,7 @@ class Estimator(BaseEstimator):
                 f"X has 0 feature(s) (shape=({rows}, 0)) while a minimum of 1 is required."
             )
         weights = None if sample_weight is None else _input.weights(sample_weight, rows)
-        resources = threads(self.n_jobs), self.memory_limit
+        resources = self._resources()
         given = self._given()
         if earlier is None:
             data, habits = _input.read_text(data, given, None, resources)
@@ -171,7 +173,7 @@ class Estimator(BaseEstimator):
         return None, False
 
     def _resources(self) -> Resources:
-        return threads(self.n_jobs), self.memory_limit
+        return threads(self.n_jobs), self.memory_limit, self.device
 
     def _given(self) -> dict[str, Any]:
         """The parameters that may differ from their defaults."""
@@ -190,12 +192,12 @@ class Estimator(BaseEstimator):
         self, quantity: str, X: TableLike, argument: float = 0.0, flat: bool = True
     ) -> Floats:
         model = self._model or self._fitted()
-        resources = threads(self.n_jobs), self.memory_limit
+        resources = self._resources()
         return model.compute(quantity, argument, self._queries(model, X), flat, resources)
 
     def _explain(self, row: TableLike, top: int) -> Explanation:
         model = self._fitted()
-        resources = threads(self.n_jobs), self.memory_limit
+        resources = self._resources()
         return Explanation(
             *model.explain(self._queries(model, _input.one_row(row)), top, resources)
         )

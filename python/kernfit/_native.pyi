@@ -9,7 +9,9 @@ _Floats: TypeAlias = NDArray[np.float64]
 _Column: TypeAlias = tuple[str, NDArray[Any], list[str]]
 _Columns: TypeAlias = tuple[list[str], list[_Column]]
 _Data: TypeAlias = _Floats | tuple[list[str] | None, _Floats | Sequence[_Column]]
-_Resources: TypeAlias = tuple[int | None, int | str | None]
+_Resources: TypeAlias = (
+    tuple[int | None, int | str | None] | tuple[int | None, int | str | None, str]
+)
 _Rows: TypeAlias = tuple[_Data, _Data | None, _Data | None]
 _Part: TypeAlias = tuple[str, _Data, _Data | None, _Data | None]
 _Path: TypeAlias = str | PathLike[str]

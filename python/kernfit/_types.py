@@ -26,8 +26,10 @@ Column: TypeAlias = tuple[str, NDArray[Any], list[str]]
 #: A table as the extension takes it: an array, or names with an array or with columns.
 Data: TypeAlias = Floats | tuple[list[str] | None, Floats | Sequence[Column]]
 
-#: The most threads, and the memory limit.
-Resources: TypeAlias = tuple[int | None, int | str | None]
+#: The most threads, the memory limit and, for work that can use one, the device.
+Resources: TypeAlias = (
+    tuple[int | None, int | str | None] | tuple[int | None, int | str | None, str]
+)
 
 #: How a table spelled numbers, dates and missing cells, which a model fitted on it remembers.
 Habits: TypeAlias = dict[str, Any]

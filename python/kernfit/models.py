@@ -56,6 +56,9 @@ class AutoRegressor(_tasks.Regressor):
         The most threads to use. By default all cores, or a pool worker's share of them.
     memory_limit : bytes, or a size such as "4GB", default=None
         Refuse work that needs more memory. By default three quarters of the machine's.
+    device : "cpu" or "gpu", default="cpu"
+        Where `auto` and the neighbour and kernel models compute their sums and searches. "gpu"
+        is an error without a GPU and a build that has the feature.
 
     Attributes
     ----------
@@ -100,6 +103,7 @@ class AutoRegressor(_tasks.Regressor):
         calibrate: bool = False,
         n_jobs: int | None = None,
         memory_limit: int | str | None = None,
+        device: Literal["cpu", "gpu"] = "cpu",
     ) -> None:
         self.time_budget = time_budget
         self.missing = missing
@@ -110,6 +114,7 @@ class AutoRegressor(_tasks.Regressor):
         self.calibrate = calibrate
         self.n_jobs = n_jobs
         self.memory_limit = memory_limit
+        self.device = device
 
 
 class ConstantRegressor(_capabilities.SeveralTargets, _tasks.Regressor):
@@ -762,6 +767,9 @@ class KNeighborsRegressor(_capabilities.Neighbors, _capabilities.SeveralTargets,
         The most threads to use. By default all cores, or a pool worker's share of them.
     memory_limit : bytes, or a size such as "4GB", default=None
         Refuse work that needs more memory. By default three quarters of the machine's.
+    device : "cpu" or "gpu", default="cpu"
+        Where `auto` and the neighbour and kernel models compute their sums and searches. "gpu"
+        is an error without a GPU and a build that has the feature.
 
     Attributes
     ----------
@@ -818,6 +826,7 @@ class KNeighborsRegressor(_capabilities.Neighbors, _capabilities.SeveralTargets,
         calibrate: bool = False,
         n_jobs: int | None = None,
         memory_limit: int | str | None = None,
+        device: Literal["cpu", "gpu"] = "cpu",
     ) -> None:
         self.n_neighbors = n_neighbors
         self.weights = weights
@@ -832,6 +841,7 @@ class KNeighborsRegressor(_capabilities.Neighbors, _capabilities.SeveralTargets,
         self.calibrate = calibrate
         self.n_jobs = n_jobs
         self.memory_limit = memory_limit
+        self.device = device
 
 
 class KNeighborsClassifier(_capabilities.Probability, _capabilities.Neighbors, _tasks.Classifier):
@@ -869,6 +879,9 @@ class KNeighborsClassifier(_capabilities.Probability, _capabilities.Neighbors, _
         The most threads to use. By default all cores, or a pool worker's share of them.
     memory_limit : bytes, or a size such as "4GB", default=None
         Refuse work that needs more memory. By default three quarters of the machine's.
+    device : "cpu" or "gpu", default="cpu"
+        Where `auto` and the neighbour and kernel models compute their sums and searches. "gpu"
+        is an error without a GPU and a build that has the feature.
 
     Attributes
     ----------
@@ -924,6 +937,7 @@ class KNeighborsClassifier(_capabilities.Probability, _capabilities.Neighbors, _
         random_state: int = 0,
         n_jobs: int | None = None,
         memory_limit: int | str | None = None,
+        device: Literal["cpu", "gpu"] = "cpu",
     ) -> None:
         self.n_neighbors = n_neighbors
         self.weights = weights
@@ -936,6 +950,7 @@ class KNeighborsClassifier(_capabilities.Probability, _capabilities.Neighbors, _
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.memory_limit = memory_limit
+        self.device = device
 
 
 class KernelRegression(_capabilities.Slope, _capabilities.SeveralTargets, _tasks.Regressor):
@@ -985,6 +1000,9 @@ class KernelRegression(_capabilities.Slope, _capabilities.SeveralTargets, _tasks
         The most threads to use. By default all cores, or a pool worker's share of them.
     memory_limit : bytes, or a size such as "4GB", default=None
         Refuse work that needs more memory. By default three quarters of the machine's.
+    device : "cpu" or "gpu", default="cpu"
+        Where `auto` and the neighbour and kernel models compute their sums and searches. "gpu"
+        is an error without a GPU and a build that has the feature.
 
     Attributes
     ----------
@@ -1043,6 +1061,7 @@ class KernelRegression(_capabilities.Slope, _capabilities.SeveralTargets, _tasks
         calibrate: bool = False,
         n_jobs: int | None = None,
         memory_limit: int | str | None = None,
+        device: Literal["cpu", "gpu"] = "cpu",
     ) -> None:
         self.bandwidth = bandwidth
         self.degree = degree
@@ -1058,6 +1077,7 @@ class KernelRegression(_capabilities.Slope, _capabilities.SeveralTargets, _tasks
         self.calibrate = calibrate
         self.n_jobs = n_jobs
         self.memory_limit = memory_limit
+        self.device = device
 
 
 class KernelRidge(_capabilities.SeveralTargets, _tasks.Regressor):
@@ -1117,6 +1137,9 @@ class KernelRidge(_capabilities.SeveralTargets, _tasks.Regressor):
         The most threads to use. By default all cores, or a pool worker's share of them.
     memory_limit : bytes, or a size such as "4GB", default=None
         Refuse work that needs more memory. By default three quarters of the machine's.
+    device : "cpu" or "gpu", default="cpu"
+        Where `auto` and the neighbour and kernel models compute their sums and searches. "gpu"
+        is an error without a GPU and a build that has the feature.
 
     Attributes
     ----------
@@ -1187,6 +1210,7 @@ class KernelRidge(_capabilities.SeveralTargets, _tasks.Regressor):
         calibrate: bool = False,
         n_jobs: int | None = None,
         memory_limit: int | str | None = None,
+        device: Literal["cpu", "gpu"] = "cpu",
     ) -> None:
         self.alpha = alpha
         self.kernel = kernel
@@ -1206,6 +1230,7 @@ class KernelRidge(_capabilities.SeveralTargets, _tasks.Regressor):
         self.calibrate = calibrate
         self.n_jobs = n_jobs
         self.memory_limit = memory_limit
+        self.device = device
 
 
 class GaussianProcessRegressor(_capabilities.Interval, _capabilities.MeanInterval, _capabilities.Deviation, _capabilities.Samples, _tasks.Regressor):
@@ -1269,6 +1294,9 @@ class GaussianProcessRegressor(_capabilities.Interval, _capabilities.MeanInterva
         The most threads to use. By default all cores, or a pool worker's share of them.
     memory_limit : bytes, or a size such as "4GB", default=None
         Refuse work that needs more memory. By default three quarters of the machine's.
+    device : "cpu" or "gpu", default="cpu"
+        Where `auto` and the neighbour and kernel models compute their sums and searches. "gpu"
+        is an error without a GPU and a build that has the feature.
 
     Attributes
     ----------
@@ -1343,6 +1371,7 @@ class GaussianProcessRegressor(_capabilities.Interval, _capabilities.MeanInterva
         calibrate: bool = False,
         n_jobs: int | None = None,
         memory_limit: int | str | None = None,
+        device: Literal["cpu", "gpu"] = "cpu",
     ) -> None:
         self.amplitude = amplitude
         self.noise = noise
@@ -1363,6 +1392,7 @@ class GaussianProcessRegressor(_capabilities.Interval, _capabilities.MeanInterva
         self.calibrate = calibrate
         self.n_jobs = n_jobs
         self.memory_limit = memory_limit
+        self.device = device
 
 
 class SVR(_tasks.Regressor):
@@ -1423,6 +1453,9 @@ class SVR(_tasks.Regressor):
         The most threads to use. By default all cores, or a pool worker's share of them.
     memory_limit : bytes, or a size such as "4GB", default=None
         Refuse work that needs more memory. By default three quarters of the machine's.
+    device : "cpu" or "gpu", default="cpu"
+        Where `auto` and the neighbour and kernel models compute their sums and searches. "gpu"
+        is an error without a GPU and a build that has the feature.
 
     Attributes
     ----------
@@ -1493,6 +1526,7 @@ class SVR(_tasks.Regressor):
         calibrate: bool = False,
         n_jobs: int | None = None,
         memory_limit: int | str | None = None,
+        device: Literal["cpu", "gpu"] = "cpu",
     ) -> None:
         self.kernel = kernel
         self.bandwidth = bandwidth
@@ -1512,6 +1546,7 @@ class SVR(_tasks.Regressor):
         self.calibrate = calibrate
         self.n_jobs = n_jobs
         self.memory_limit = memory_limit
+        self.device = device
 
 
 class SVC(_capabilities.Decision, _tasks.Classifier):
@@ -1565,6 +1600,9 @@ class SVC(_capabilities.Decision, _tasks.Classifier):
         The most threads to use. By default all cores, or a pool worker's share of them.
     memory_limit : bytes, or a size such as "4GB", default=None
         Refuse work that needs more memory. By default three quarters of the machine's.
+    device : "cpu" or "gpu", default="cpu"
+        Where `auto` and the neighbour and kernel models compute their sums and searches. "gpu"
+        is an error without a GPU and a build that has the feature.
 
     Attributes
     ----------
@@ -1632,6 +1670,7 @@ class SVC(_capabilities.Decision, _tasks.Classifier):
         random_state: int = 0,
         n_jobs: int | None = None,
         memory_limit: int | str | None = None,
+        device: Literal["cpu", "gpu"] = "cpu",
     ) -> None:
         self.kernel = kernel
         self.bandwidth = bandwidth
@@ -1649,6 +1688,7 @@ class SVC(_capabilities.Decision, _tasks.Classifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.memory_limit = memory_limit
+        self.device = device
 
 
 class KernelPCA(_tasks.Transformer):
@@ -1696,6 +1736,9 @@ class KernelPCA(_tasks.Transformer):
         The most threads to use. By default all cores, or a pool worker's share of them.
     memory_limit : bytes, or a size such as "4GB", default=None
         Refuse work that needs more memory. By default three quarters of the machine's.
+    device : "cpu" or "gpu", default="cpu"
+        Where `auto` and the neighbour and kernel models compute their sums and searches. "gpu"
+        is an error without a GPU and a build that has the feature.
 
     Attributes
     ----------
@@ -1754,6 +1797,7 @@ class KernelPCA(_tasks.Transformer):
         random_state: int = 0,
         n_jobs: int | None = None,
         memory_limit: int | str | None = None,
+        device: Literal["cpu", "gpu"] = "cpu",
     ) -> None:
         self.n_components = n_components
         self.kernel = kernel
@@ -1769,3 +1813,4 @@ class KernelPCA(_tasks.Transformer):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.memory_limit = memory_limit
+        self.device = device

@@ -44,8 +44,9 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             return if error.use_stderr() { 2 } else { 0 };
         }
     };
-    let session = session::Session::new(&arguments.resources);
-    let outcome = arguments.command.run(&session);
+    let mut session = session::Session::new(&arguments.resources);
+    let outcome =
+        session.open_device(&arguments.resources).and_then(|()| arguments.command.run(&session));
     session.finish();
     match outcome {
         Ok(()) => 0,

@@ -1,7 +1,7 @@
 //! What every command runs within: its threads and memory, the console, and the rules for output files.
 
 use crate::console::Console;
-use clap::Args;
+use clap::{Args, ValueEnum};
 use kernfit::{Context, Error, Result};
 use same_file::Handle;
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -20,6 +20,15 @@ pub struct Resources {
     /// Refuse work that needs more memory than this, such as 4GB [default: 3/4 of the machine's]
     #[arg(long, global = true, value_name = "SIZE", value_parser = |text: &str| parse_size::parse_size(text))]
     memory_limit: Option<u64>,
+    /// Where neighbour and kernel models compute their sums and searches
+    #[arg(long, global = true, value_enum, default_value_t = Device::Cpu)]
+    device: Device,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Device {
+    Cpu,
+    Gpu,
 }
 
 pub struct Session {
@@ -44,6 +53,14 @@ impl Session {
             context = context.memory_limit(bytes);
         }
         Self { context, console, cancelled, signal: Arc::default() }
+    }
+
+    /// Opens the GPU, if `resources` ask for it.
+    pub fn open_device(&mut self, resources: &Resources) -> Result<()> {
+        if resources.device == Device::Gpu {
+            self.context = self.context.clone().backend(kernfit_gpu::open()?);
+        }
+        Ok(())
     }
 
     /// Call before writing a file. Until then Ctrl-C simply ends the process; from then on it first

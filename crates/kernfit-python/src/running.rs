@@ -3,6 +3,7 @@
 use kernfit::{Context, Error, ErrorKind, Note};
 use pyo3::exceptions::{PyRuntimeError, PyUserWarning, PyValueError};
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 use std::ffi::CString;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
@@ -14,17 +15,42 @@ pyo3::create_exception!(
     "Data was reinterpreted, imputed or dropped, or a fit is rank-deficient or did not converge."
 );
 
-/// The most threads, and the memory limit in bytes or as text such as "4GB".
-#[derive(Default, FromPyObject)]
-pub struct Resources<'py>(Option<usize>, Option<Bound<'py, PyAny>>);
+/// How to run. It comes as a tuple, which leaves the device out for work that no device takes.
+#[derive(Default)]
+pub struct Resources<'py> {
+    threads: Option<usize>,
+    /// In bytes, or as text such as "4GB".
+    memory_limit: Option<Bound<'py, PyAny>>,
+    wants_gpu: bool,
+}
+
+impl<'py> FromPyObject<'_, 'py> for Resources<'py> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let items = object.cast::<PyTuple>()?;
+        let wants_gpu = items.iter().nth(2).map_or(Ok(false), |device| match device.extract() {
+            Ok("cpu") => Ok(false),
+            Ok("gpu") => Ok(true),
+            _ => Err(PyValueError::new_err(format!(
+                "`device` cannot be {device:?}: give \"cpu\" or \"gpu\""
+            ))),
+        })?;
+        Ok(Self {
+            threads: items.get_item(0)?.extract()?,
+            memory_limit: items.get_item(1)?.extract()?,
+            wants_gpu,
+        })
+    }
+}
 
 impl Resources<'_> {
     fn context(&self) -> PyResult<Context> {
         let mut context = Context::new();
-        if let Some(threads) = self.0 {
+        if let Some(threads) = self.threads {
             context = context.threads(threads);
         }
-        if let Some(limit) = &self.1 {
+        if let Some(limit) = &self.memory_limit {
             let bytes = parse_size::parse_size(limit.str()?.to_str()?).map_err(|_| {
                 PyValueError::new_err(format!(
                     "`memory_limit` cannot be {limit:?}: give bytes, or text such as \"4GB\""
@@ -47,7 +73,10 @@ impl Resources<'_> {
         let context = self.context()?.cancel_when(move || {
             Python::attach(|py| py.check_signals()).map_err(|error| slot.set(error)).is_err()
         });
-        let outcome = py.detach(|| catch_unwind(AssertUnwindSafe(|| work(&context))));
+        let wants_gpu = self.wants_gpu;
+        let work =
+            move || work(&if wants_gpu { context.backend(kernfit_gpu::open()?) } else { context });
+        let outcome = py.detach(|| catch_unwind(AssertUnwindSafe(work)));
         match (raised.get(), outcome) {
             (Some(error), _) => Err(error.clone_ref(py)),
             (None, Ok(outcome)) => outcome.map_err(exception),

@@ -50,6 +50,14 @@ mod review;
 mod summary;
 mod toolkit;
 
+/// The jobs of a [`Backend`]. They are shared with `kernfit-gpu` alone, and change with it.
+#[doc(hidden)]
+pub mod backend {
+    pub use crate::engine::backend::*;
+    pub use crate::kernels::family::Power;
+    pub use crate::kernels::profile::{EDGE, Profile, Response};
+}
+
 pub use assess::folds::Split;
 pub use assess::score::Score;
 pub use assess::validation::{Validation, assess};
@@ -63,6 +71,7 @@ pub use base::notes::{Note, NoteKind};
 pub use base::table::{Categories, Column, ColumnKind, Origin, Row, Table};
 pub use base::text;
 pub use compare::{Comparison, Contest, Skipped, Standing, compare};
+pub use engine::backend::Backend;
 pub use estimator::bandwidth::Bandwidth;
 pub use estimator::declaration::{Capability, Declaration, Task};
 pub use estimator::explanation::{Explanation, Influence, TermShare};

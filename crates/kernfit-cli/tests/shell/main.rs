@@ -3,6 +3,7 @@
 mod assessing;
 mod catalogue;
 mod commands;
+mod device;
 mod errors;
 mod kernel;
 mod pictures;

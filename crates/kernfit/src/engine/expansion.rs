@@ -1,7 +1,7 @@
 //! What every kernel machine predicts with: f(x) = Σ αᵢ k(x, xᵢ) + b.
 
-use super::backend::weighted_sums;
 use super::gram::Gram;
+use super::offload::weighted_sums;
 use super::order::Order;
 use super::panels::{LEAF, Padding, Panels};
 use super::points::Points;

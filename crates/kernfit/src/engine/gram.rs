@@ -1,12 +1,16 @@
 //! Kernel values between queries and a fixed set of rows, for solvers that need them one by one.
 
+use super::backend::{Backend, Pairing, Reduction, Sums};
+use super::crowds::{Crowding, Reach};
 use super::groups::{GROUP, Group};
+use super::offload::{ONE, plain_lines};
 use super::panels::{BLOCK, LEAF, Padding, Panels};
 use super::tile::Tiler;
 use crate::base::context::{Context, ranges};
 use crate::base::error::Result;
 use crate::base::matrix::{Matrix, MatrixView};
 use crate::kernels::family::{Form, KernelFunction};
+use crate::kernels::metric::Metric;
 use crate::kernels::profile::{Profile, Response};
 use crate::numeric::lanes::{Lane, get};
 use fearless_simd::{Level, dispatch, prelude::*};
@@ -98,13 +102,28 @@ impl Gram {
         Ok(())
     }
 
-    /// The rows of `queries` times `weights`, which has a row for each column here, on all threads.
+    /// The rows of `queries` times `weights`, which has a row for each column here, on all threads or
+    /// on the device.
     pub fn times(
         &self,
         queries: MatrixView<'_>,
         weights: MatrixView<'_>,
         context: &Context,
     ) -> Result<Matrix> {
+        let shifts = &vec![0.0; queries.rows()];
+        let pairing = match (&self.kernel.form, self.entry) {
+            (&Form::Distance(profile), Entry::Kernel(response)) => {
+                Some(Pairing::Distance { profile, response, shifts })
+            }
+            (&Form::Product(power), _) => {
+                Some(Pairing::Product { power, origin: &self.kernel.offsets })
+            }
+            _ => None,
+        };
+        let is_empty = self.cols() == 0 || weights.cols() == 0;
+        if let Some((device, pairing)) = context.device().zip(pairing).filter(|_| !is_empty) {
+            return self.times_on(device, pairing, queries, weights, context);
+        }
         let (outputs, level) = (weights.cols(), context.simd_level());
         let by_output = weights.transposed().to_matrix();
         let mut sums = Matrix::zeros(queries.rows(), outputs);
@@ -122,6 +141,33 @@ impl Gram {
             },
         )?;
         Ok(sums)
+    }
+
+    fn times_on(
+        &self,
+        device: &dyn Backend,
+        pairing: Pairing<'_>,
+        queries: MatrixView<'_>,
+        weights: MatrixView<'_>,
+        context: &Context,
+    ) -> Result<Matrix> {
+        let values =
+            Panels::pack(self.cols(), weights.cols(), Padding::Zeros, context, |i, out| {
+                weights.copy_row_into(i, out)
+            })?;
+        let (factors, everyone) = (&self.factors, (0..queries.rows() as u32).collect());
+        let crowding = Crowding { queries, factors, metric: Metric::Euclidean, size: Sums::CROWD };
+        let job = Sums {
+            points: self.rows.packed(),
+            values: values.packed(),
+            factors,
+            pairing,
+            reduction: Reduction::Lines { lines: &plain_lines(weights.cols()), terms: &[ONE] },
+            queries,
+            excluded: None,
+            crowds: &crowding.deal(everyone, Reach::All(self.cols()), context)?,
+        };
+        device.sums(&job, context)
     }
 
     /// Shows `visit` the given columns of each query's row, a block at a time, on this thread.

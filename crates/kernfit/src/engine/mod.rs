@@ -8,16 +8,20 @@
 //! similarities to a reducer. With many queries in few columns, a [`far_field`] lets a few points stand in for
 //! crowds of queries too. No matrix of all pairs ever exists.
 //!
+//! With a [`backend`] in the context, sweeps are [`offload`]ed to it, their queries dealt into [`crowds`].
+//!
 //! Rows keep their own units throughout, and differences are scaled only after they are taken, so an
 //! offset costs no digits and a change of bandwidth needs no new packing.
 
 pub mod backend;
 pub mod chebyshev;
+pub mod crowds;
 pub mod expansion;
 pub mod far_field;
 pub mod fused;
 pub mod gram;
 pub mod groups;
+pub mod offload;
 pub mod order;
 pub mod panels;
 pub mod points;

@@ -1,5 +1,6 @@
 //! Rows packed for vector code.
 
+use super::backend::DeviceCopy;
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::kernels::metric::Metric;
@@ -19,6 +20,7 @@ pub struct Panels {
     lanes: Lanes,
     rows: usize,
     cols: usize,
+    pub(super) device_copy: DeviceCopy,
 }
 
 /// What fills the rest of the last leaf.
@@ -72,7 +74,7 @@ impl Panels {
             }
             Ok(())
         })?;
-        Ok(Self { lanes, rows, cols })
+        Ok(Self { lanes, rows, cols, device_copy: DeviceCopy::default() })
     }
 
     pub fn rows(&self) -> usize {

@@ -50,13 +50,16 @@ impl Kernel {
 /// (gamma x·y + coef0)^degree.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Power {
+    /// What the dot product is multiplied by.
     pub gamma: f64,
+    /// What is then added.
     pub coef0: f64,
+    /// The power that the sum is raised to.
     pub degree: u32,
 }
 
 impl Power {
-    pub const LINEAR: Self = Self { gamma: 1.0, coef0: 0.0, degree: 1 };
+    pub(crate) const LINEAR: Self = Self { gamma: 1.0, coef0: 0.0, degree: 1 };
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -20,8 +20,9 @@ use std::f64::consts::LOG2_E;
 pub const EDGE: f64 = 1e-11;
 
 /// How similarity falls with distance.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[allow(missing_docs, reason = "the table above gives each")]
 pub enum Profile {
     Gaussian,
     Laplace,
@@ -33,7 +34,7 @@ pub enum Profile {
 }
 
 /// What is computed from a squared distance.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Response {
     /// The similarity, k.
     Similarity,
@@ -70,10 +71,15 @@ impl Profile {
         }
     }
 
+    /// The squared distance that has this [`depth`](Self::depth) in an exponential tail.
+    pub(crate) fn squared_at(self, depth: f64) -> f64 {
+        if self == Self::Gaussian { depth } else { depth * depth }
+    }
+
     /// The response at each squared distance, times `exp(rate * shift)`. Shifting by the
     /// [`depth`](Self::depth) of the nearest row keeps a far query's similarities from underflowing.
     #[inline(always)]
-    pub fn respond<S: Simd>(
+    pub(crate) fn respond<S: Simd>(
         self,
         simd: S,
         response: Response,
@@ -85,7 +91,7 @@ impl Profile {
 
     /// [`respond`](Self::respond) for several vectors, which is quicker than one by one.
     #[inline(always)]
-    pub fn respond_each<S: Simd, const N: usize>(
+    pub(crate) fn respond_each<S: Simd, const N: usize>(
         self,
         simd: S,
         response: Response,
@@ -136,7 +142,7 @@ impl Profile {
     }
 
     /// Replaces each of `squared` by its [response](Self::respond).
-    pub fn apply(self, level: Level, response: Response, squared: &mut [Lane], shift: f64) {
+    pub(crate) fn apply(self, level: Level, response: Response, squared: &mut [Lane], shift: f64) {
         dispatch!(level, simd => self.apply_with(simd, response, squared, shift));
     }
 
@@ -191,8 +197,8 @@ impl Profile {
         }
     }
 
-    /// The [response](Self::respond) at one squared distance.
-    pub fn at(self, response: Response, squared: f64, shift: f64) -> f64 {
+    /// The response at one squared distance.
+    pub(crate) fn at(self, response: Response, squared: f64, shift: f64) -> f64 {
         let mut lane = [[squared; 8]];
         self.apply(Level::new(), response, &mut lane, shift);
         lane[0][0]

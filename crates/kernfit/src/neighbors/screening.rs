@@ -147,7 +147,7 @@ impl<'a> Screener<'a> {
 
     /// Leaves in each slot's shortlist its nearest points, with exact distances.
     pub fn search(&mut self, group: &Group) {
-        let Space { points, factors, metric } = self.space;
+        let points = self.space.points;
         for slot in 0..group.queries.len() {
             self.shortlists[slot].clear();
             self.homes[slot] = points.home_leaf(group.query(slot)).index >> BLOCK_LEVEL;
@@ -156,12 +156,7 @@ impl<'a> Screener<'a> {
         self.visit(group, points.root(), group.everyone());
         for (slot, shortlist) in self.shortlists.iter_mut().enumerate().take(group.queries.len()) {
             shortlist.close();
-            dispatch!(self.level, simd => {
-                for candidate in &mut shortlist.candidates {
-                    let point = candidate.point as usize;
-                    candidate.distance = distances::<_, 1>(simd, metric, points.coordinates().panel_of(point), group.query(slot), factors)[0][point % LANES];
-                }
-            });
+            self.space.measure(self.level, group.query(slot), &mut shortlist.candidates);
         }
     }
 

@@ -1,5 +1,6 @@
 //! Finding each query's nearest sites, by whichever method suits the data.
 
+use super::offload::MOST_NEIGHBORS;
 use super::screening::{Screen, Screener};
 use super::shortlist::{Neighbor, Shortlist};
 use super::tree::{Space, Visits};
@@ -7,6 +8,7 @@ use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::lazy::get_or_build;
 use crate::base::matrix::{Matrix, MatrixView};
+use crate::engine::backend::Screened;
 use crate::engine::groups::{GROUP, Group, Groups};
 use crate::engine::points::BLOCK_LEVEL;
 use fearless_simd::dispatch;
@@ -19,6 +21,8 @@ const PROBES: usize = 8;
 pub enum Method {
     Tree,
     Screening,
+    /// On the context's device; the tree takes the queries for which that lists no candidates.
+    Device,
 }
 
 /// A search for the `k` nearest points.
@@ -56,6 +60,10 @@ impl Search<'_> {
         let screen = (method == Method::Screening)
             .then(|| get_or_build(self.screen, || Screen::new(self.space, context)))
             .transpose()?;
+        let listed = match context.device().filter(|_| method == Method::Device) {
+            Some(device) => self.screen_on(device, context)?,
+            None => Vec::new(),
+        };
         let start = || {
             (
                 screen.map(|screen| Screener::new(self.space, screen, self.k, context)),
@@ -68,9 +76,17 @@ impl Search<'_> {
                             out: &mut [f64]| {
             screener.iter_mut().for_each(|screener| screener.search(group));
             for (slot, out) in out.chunks_exact_mut(width).enumerate() {
-                let shortlist = match screener {
-                    Some(screener) => &mut screener.shortlists[slot],
-                    None => {
+                let shortlist = match (&mut *screener, listed.get(group.queries[slot])) {
+                    (Some(screener), _) => &mut screener.shortlists[slot],
+                    (None, Some(Screened::Points(points))) => {
+                        let unmeasured = |&point| Neighbor { distance: 0.0, point };
+                        shortlist.candidates.clear();
+                        shortlist.candidates.extend(points.iter().map(unmeasured));
+                        let level = context.simd_level();
+                        self.space.measure(level, group.query(slot), &mut shortlist.candidates);
+                        &mut *shortlist
+                    }
+                    (None, _) => {
                         self.walk(group.query(slot), shortlist, &mut Visits::default(), context)
                     }
                 };
@@ -113,6 +129,9 @@ impl Search<'_> {
     /// Screening a block costs about as much as scanning one or two of its eight leaves, but only if
     /// many queries of a group want the same block, and if there are queries enough to repay packing.
     fn choose_method(&self, context: &Context) -> Method {
+        if context.device().is_some() && self.k <= MOST_NEIGHBORS {
+            return Method::Device;
+        }
         let all_blocks = self.space.points.node_count(BLOCK_LEVEL) as f64;
         if self.queries.rows() < GROUP || all_blocks < 8.0 || self.queries.cols() < 4 {
             return Method::Tree;

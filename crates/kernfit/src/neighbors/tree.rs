@@ -1,11 +1,11 @@
 //! One query's walk down the tree, eight boxes at a time, nearest first.
 
-use super::shortlist::Shortlist;
+use super::shortlist::{Neighbor, Shortlist};
 use crate::engine::panels::{LEAF, distances};
 use crate::engine::points::{Node, Points};
 use crate::kernels::metric::Metric;
 use crate::numeric::lanes::{LANES, Vector, all, get, set_bits};
-use fearless_simd::{mask64x8, prelude::*};
+use fearless_simd::{Level, dispatch, mask64x8, prelude::*};
 
 /// The space that a search works in.
 #[derive(Debug, Clone, Copy)]
@@ -92,6 +92,17 @@ impl Space<'_> {
         }
         // An empty box in a column whose factor is 0 gives NaN.
         sum.simd_ge(0.0).select(sum, all(simd, f64::INFINITY))
+    }
+
+    /// Gives each of `candidates` its exact distance from `query`.
+    pub fn measure(&self, level: Level, query: &[f64], candidates: &mut [Neighbor]) {
+        dispatch!(level, simd => {
+            for candidate in candidates {
+                let point = candidate.point as usize;
+                let panel = self.points.coordinates().panel_of(point);
+                candidate.distance = distances::<_, 1>(simd, self.metric, panel, query, self.factors)[0][point % LANES];
+            }
+        });
     }
 
     /// Offers `shortlist` the points of leaf `leaf` that are within its bound.

@@ -194,7 +194,7 @@ impl BandwidthSearch<'_> {
             return Ok(problem.trial(usize::MAX, self.seed));
         }
         let probe = problem.trial(128, self.seed);
-        let pairs_a_row = probe.loss(self.profile, &self.factors(widths, 1.0))?.pairs as f64
+        let pairs_a_row = probe.pairs(self.profile, &self.factors(widths, 1.0))? as f64
             / probe.rows() as f64
             + 1000.0;
         let affordable = (generosity * PAIRS / (pairs_a_row * self.pair_cost())) as usize;
@@ -222,7 +222,7 @@ impl BandwidthSearch<'_> {
     }
 
     fn add(&self, scan: &mut Scan, trial: &Trial<'_>, widths: &[f64], multiple: f64) -> Result<()> {
-        scan.add(multiple, trial.loss(self.profile, &self.factors(widths, multiple))?.value);
+        scan.add(multiple, trial.loss(self.profile, &self.factors(widths, multiple))?);
         Ok(())
     }
 
@@ -256,7 +256,7 @@ impl BandwidthSearch<'_> {
         } else {
             (self.profile, 1.0)
         };
-        let at_common = trial.loss(self.profile, &self.factors(&common, 1.0))?.value;
+        let at_common = trial.loss(self.profile, &self.factors(&common, 1.0))?;
         if at_common < 1e-24 {
             return Ok(common);
         }
@@ -305,9 +305,7 @@ impl BandwidthSearch<'_> {
             .filter(|&group| widths.len() > 1 && (0.5..WIDEST / 2.0).contains(&widths[group]))
             .collect();
         wide.sort_by(|&a, &b| widths[b].total_cmp(&widths[a]));
-        let loss = |widths: &[f64]| {
-            trial.loss(self.profile, &self.factors(widths, 1.0)).map(|loss| loss.value)
-        };
+        let loss = |widths: &[f64]| trial.loss(self.profile, &self.factors(widths, 1.0));
         let allowed = if wide.is_empty() { 0.0 } else { loss(&widths)? * 1.001 };
         // As many of the widest as can go, found by bisection.
         let (mut harmless, mut harmful) = (0, wide.len() + 1);

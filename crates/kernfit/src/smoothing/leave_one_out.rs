@@ -12,6 +12,7 @@ use crate::base::context::{Context, ranges};
 use crate::base::error::Result;
 use crate::base::lazy::get_or_build;
 use crate::base::matrix::Matrix;
+use crate::engine::backend::{Reduction, Term};
 use crate::engine::sweep::{Pairs, Reducer, Sweep};
 use crate::kernels::profile::{Profile, Response};
 use crate::neighbors::held_out::{HeldOut, held_out_rows, thinned};
@@ -48,14 +49,6 @@ pub struct Trial<'a> {
     queries: Matrix,
     /// Each one's nearest other row's targets, for when a compact kernel reaches none.
     nearest: OnceLock<Matrix>,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct Loss {
-    /// The mean squared error, each target in units of its own deviation.
-    pub value: f64,
-    /// The pairs that computing it took.
-    pub pairs: u64,
 }
 
 impl<'a> Problem<'a> {
@@ -120,7 +113,14 @@ impl Trial<'_> {
         self.units.len()
     }
 
-    pub fn loss(&self, profile: Profile, factors: &[f64]) -> Result<Loss> {
+    /// The pairs that a loss takes on the processor, so that no budget depends on the device.
+    pub fn pairs(&self, profile: Profile, factors: &[f64]) -> Result<u64> {
+        let Problem { terms, context, .. } = *self.problem;
+        Ok(local_sums(&self.sweep(profile, factors)?, terms, &context.without_device())?.pairs)
+    }
+
+    /// The mean squared error, each target in units of its own deviation.
+    pub fn loss(&self, profile: Profile, factors: &[f64]) -> Result<f64> {
         Ok(self.fit_all(profile, factors, false)?.0)
     }
 
@@ -129,18 +129,23 @@ impl Trial<'_> {
         let Problem { terms, context, .. } = *self.problem;
         let (loss, fits) = self.fit_all(profile, factors, true)?;
         let sweep = Sweep { response: Response::Sensitivity, ..self.sweep(profile, factors)? };
-        let sums = sweep.reduce(&GradientSums { terms, factors, fits: &fits }, context)?.sums;
+        let sums = match sweep.device(context) {
+            Some(device) => {
+                let terms: Vec<Term> = terms.factors().collect();
+                let fits = fits.view().transposed().row_range(1..fits.cols()).transposed();
+                sweep.reduce_on(device, Reduction::Gradient { terms: &terms, fits }, context)?.sums
+            }
+            None => sweep.reduce(&GradientSums { terms, factors, fits: &fits }, context)?.sums,
+        };
         let mut gradient = vec![0.0; factors.len()];
         for query in 0..self.rows() {
-            let reshift = (profile.rate() * (fits[(query, 0)] - sums[(query, 1 + factors.len())]))
-                .min(700.0)
-                .exp();
-            gradient
-                .iter_mut()
-                .zip(&sums.row(query)[1..])
-                .for_each(|(slope, sum)| *slope += sum * reshift);
+            // Either way a row ends in each column's part, and then the shift.
+            let (parts, shift) =
+                sums.row(query)[sums.cols() - 1 - factors.len()..].split_at(factors.len());
+            let reshift = (profile.rate() * (fits[(query, 0)] - shift[0])).min(700.0).exp();
+            gradient.iter_mut().zip(parts).for_each(|(slope, sum)| *slope += sum * reshift);
         }
-        Ok((loss.value, gradient))
+        Ok((loss, gradient))
     }
 
     fn sweep<'s>(&'s self, profile: Profile, factors: &'s [f64]) -> Result<Sweep<'s>> {
@@ -160,7 +165,7 @@ impl Trial<'_> {
     }
 
     /// The loss and, if `keep`, for each query what [`GradientSums`] needs.
-    fn fit_all(&self, profile: Profile, factors: &[f64], keep: bool) -> Result<(Loss, Matrix)> {
+    fn fit_all(&self, profile: Profile, factors: &[f64], keep: bool) -> Result<(f64, Matrix)> {
         const TASK: usize = 1024;
         let Problem { samples, terms, ref extent, context, .. } = *self.problem;
         let swept = local_sums(&self.sweep(profile, factors)?, terms, context)?;
@@ -228,7 +233,7 @@ impl Trial<'_> {
                 }
                 Ok(loss)
             })?;
-        Ok((Loss { value: losses.iter().sum(), pairs: swept.pairs }, fits))
+        Ok((losses.iter().sum(), fits))
     }
 
     fn nearest(&self) -> Result<&Matrix> {
@@ -356,7 +361,7 @@ mod tests {
                     let widened = |log: f64| {
                         let mut factors = factors;
                         factors[col] *= (-log).exp();
-                        trial.loss(profile, &factors).unwrap().value
+                        trial.loss(profile, &factors).unwrap()
                     };
                     let expected = (widened(1e-5) - widened(-1e-5)) / 2e-5;
                     assert!(

@@ -80,6 +80,11 @@ impl<'a> KernelProduct<'a> {
 
 impl Tiles<'_> {
     fn times(&self, block: MatRef<'_, f64>, context: &Context) -> Result<Mat<f64>> {
+        if context.device().is_some() && !matches!(self.kernel.form, Form::Table(_)) {
+            let weights = Matrix::from_fn(block.nrows(), block.ncols(), |i, j| block[(i, j)]);
+            let product = self.gram.times(self.points.view(), weights.view(), context)?;
+            return Ok(Mat::from_fn(product.rows(), product.cols(), |i, j| product[(i, j)]));
+        }
         // Transposed, so that the few numbers of one point lie side by side.
         let block = block.transpose().to_owned();
         let strips: Vec<Range<usize>> = ranges(self.points.rows(), TILE).collect();

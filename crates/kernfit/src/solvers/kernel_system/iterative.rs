@@ -91,8 +91,9 @@ struct Solver<'a> {
     system: System<'a>,
     gram: Gram,
     stored: Option<StoredKernel>,
-    /// Whether the stored matrix's rounding is small beside the penalty.
-    trusts_stored: bool,
+    /// Whether products come from the stored matrix: its rounding is small beside the penalty, and there
+    /// is no device to compute them sooner.
+    uses_stored: bool,
     least_ridge: f64,
     /// The greatest k(x, x).
     scale: f64,
@@ -102,15 +103,16 @@ struct Solver<'a> {
 impl<'a> Solver<'a> {
     fn new(system: System<'a>, context: &'a Context) -> Result<Self> {
         let gram = Gram::new(system.kernel, system.x, context)?;
+        let least_ridge = (0..system.size()).map(|i| system.ridge(i)).fold(f64::INFINITY, f64::min);
+        let uses_stored = context.device().is_none()
+            && least_ridge > 100.0 * ENTRY_ERROR * (system.size() as f64).sqrt();
         let stored = system
             .kernel
             .profile()
-            .map(|_| StoredKernel::new(&gram, system.x, context))
+            .map(|_| StoredKernel::new(&gram, system.x, uses_stored, context))
             .transpose()?;
-        let least_ridge = (0..system.size()).map(|i| system.ridge(i)).fold(f64::INFINITY, f64::min);
-        let trusts_stored = least_ridge > 100.0 * ENTRY_ERROR * (system.size() as f64).sqrt();
         let scale = system.kernel_diagonal().into_iter().fold(0.0, f64::max);
-        Ok(Self { system, gram, stored, trusts_stored, least_ridge, scale, context })
+        Ok(Self { system, gram, stored, uses_stored, least_ridge, scale, context })
     }
 
     fn start(&self, data: &Observations, output: usize) -> Solution {
@@ -157,7 +159,9 @@ impl<'a> Solver<'a> {
     /// The operations of a factorisation that take as long as one step, which is bound by memory.
     fn step_work(&self, rank: usize) -> f64 {
         let size = self.system.size() as f64;
-        let a_pair = if self.stored.is_some() && self.trusts_stored {
+        let a_pair = if self.context.device().is_some() {
+            1.0
+        } else if self.stored.is_some() && self.uses_stored {
             8.0
         } else {
             40.0 + 2.0 * self.system.x.cols() as f64
@@ -168,7 +172,7 @@ impl<'a> Solver<'a> {
     /// A times `vector`, from the stored matrix unless it must be `exact`.
     fn times(&self, vector: &[f64], exact: bool) -> Result<Vec<f64>> {
         let mut product = match &self.stored {
-            Some(stored) if self.trusts_stored && !exact => stored.times(vector, self.context)?,
+            Some(stored) if self.uses_stored && !exact => stored.times(vector, self.context)?,
             _ => self
                 .gram
                 .times(self.system.x, MatrixView::from_column(vector), self.context)?

@@ -39,12 +39,18 @@ pub struct StoredKernel {
 }
 
 impl StoredKernel {
-    /// `gram` is of the rows `x`.
-    pub fn new(gram: &Gram, x: MatrixView<'_>, context: &Context) -> Result<Self> {
+    /// `gram` is of the rows `x`. Unless it is `for_products`, it only knows which rows are neighbours.
+    pub fn new(
+        gram: &Gram,
+        x: MatrixView<'_>,
+        for_products: bool,
+        context: &Context,
+    ) -> Result<Self> {
         // The longest first, so that threads finish together.
         let longest_first = ranges(x.rows(), STRIP).collect::<Vec<_>>().into_iter().rev().collect();
-        let mut strips =
-            context.map_items(longest_first, |rows| Ok(Strip::new(gram, x, rows, context)))?;
+        let mut strips = context.map_items(longest_first, |rows| {
+            Ok(Strip::new(gram, x, rows, for_products, context))
+        })?;
         strips.reverse();
         Ok(Self { strips, size: x.rows() })
     }
@@ -75,12 +81,20 @@ impl StoredKernel {
 }
 
 impl Strip {
-    fn new(gram: &Gram, x: MatrixView<'_>, rows: Range<usize>, context: &Context) -> Self {
+    fn new(
+        gram: &Gram,
+        x: MatrixView<'_>,
+        rows: Range<usize>,
+        keep: bool,
+        context: &Context,
+    ) -> Self {
         let width = rows.end.div_ceil(LANES);
-        let mut tiles = vec![[[0; LANES]; ROWS]; rows.len().div_ceil(ROWS) * width];
+        // Entries that are not kept all go to one row of tiles.
+        let stride = if keep { width } else { 0 };
+        let mut tiles = vec![[[0; LANES]; ROWS]; (rows.len() - 1) / ROWS * stride + width];
         let (mut nearness, level) = (vec![0.0; width * LANES], context.simd_level());
         gram.visit(context, x.row_range(rows.clone()), 0..rows.end, &mut |row, first, values| {
-            let (tiles, nearness) = (&mut tiles[row / ROWS * width + first / LANES..], &mut nearness[first..]);
+            let (tiles, nearness) = (&mut tiles[row / ROWS * stride + first / LANES..], &mut nearness[first..]);
             let (whole, rest) = values.as_chunks::<LANES>();
             let fixed = |value: f64| (value * STEPS + ROUNDER).to_bits() as i32;
             if !rest.is_empty() {

@@ -111,7 +111,9 @@ impl KernelMatrix for Computed<'_> {
         let gram = Gram::new(self.kernel, self.select(columns).view(), context)?;
         let (factors, alone) = (MatrixView::from_column(factors), context.single_threaded());
         let task = |rows| Ok(gram.times(self.select(rows).view(), factors, &alone)?.into_vec());
-        Ok(context.map_items(rows.chunks(256).collect(), task)?.concat())
+        // A device needs far more rows than a thread to keep it busy.
+        let size = if context.device().is_some() { 1 << 15 } else { 256 };
+        Ok(context.map_items(rows.chunks(size).collect(), task)?.concat())
     }
 }
 
