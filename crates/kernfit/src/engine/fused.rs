@@ -130,6 +130,7 @@ impl<'a> Fused<'a> {
         let (packed, norms) =
             (&mut packed.as_chunks_mut::<N>().0[..cols], &mut norms.as_chunks_mut::<N>().0[0]);
         let sums = self.sums.as_chunks_mut::<2>().0.as_chunks_mut::<QUERIES>().0;
+        // The next panels are asked for a few lines at a time, once for each four queries.
         let ahead = (N * cols).div_ceil(self.queries.len() / cols);
         for first in (0..values.panel_count()).step_by(N) {
             let panels = &coordinates.lanes[first * cols..][..N * cols];

@@ -22,8 +22,8 @@ pub fn exp2_each<S: Simd, const N: usize>(simd: S, powers: [Vector<S>; N]) -> [V
     exp2_for_sums::<S, N, false>(simd, powers)
 }
 
-/// [`exp2_each`], or, if `ROUGH`, a third quicker and within [`ROUGH_ERROR`]. Powers beyond the limits then
-/// give merely something as small, or as large.
+/// [`exp2_each`], or, if `ROUGH`, a third quicker and within [`ROUGH_ERROR`]. Large powers may then
+/// overflow.
 #[inline(always)]
 pub fn exp2_for_sums<S: Simd, const N: usize, const ROUGH: bool>(
     simd: S,
@@ -94,7 +94,7 @@ fearless_simd::kernel!(
         avx512: Avx512,
         powers: [Lane; N],
     ) -> [Lane; N] {
-        use std::arch::x86_64::{_mm512_maskz_scalef_pd, _mm512_permutex2var_pd, _mm512_scalef_pd};
+        use std::arch::x86_64::{_mm512_maskz_scalef_pd, _mm512_permutex2var_pd};
         const SIXTEENTHS: [Lane; 2] = [
             [
                 1.0,
@@ -138,7 +138,7 @@ fearless_simd::kernel!(
         let [mut sums, mut rounded, mut fractions] = [[all(avx512, SERIES[0]); N]; 3];
         for i in 0..N {
             let power = get(avx512, &powers[i]);
-            let capped = if ROUGH { power.max(LOWEST_POWER) } else { power.min(-LOWEST_POWER) };
+            let capped = if ROUGH { power } else { power.min(-LOWEST_POWER) };
             rounded[i] = capped + ROUNDER;
             fractions[i] = capped - (rounded[i] - ROUNDER);
             if ROUGH {
@@ -155,14 +155,11 @@ fearless_simd::kernel!(
             let index = rounded[i].bitcast::<u64x8<_>>();
             let entry = _mm512_permutex2var_pd(low.into(), index.into(), high.into());
             let (entry, whole): (Vector<_>, _) = (entry.simd_into(avx512), rounded[i] - ROUNDER);
+            let within = get(avx512, result).simd_ge(LOWEST_POWER).to_bitmask() as u8;
+            let value =
+                if ROUGH { sums[i] * entry } else { sums[i].mul_add(fractions[i] * entry, entry) };
             // This instruction multiplies by two to the whole part of its last argument.
-            let scaled = if ROUGH {
-                _mm512_scalef_pd((sums[i] * entry).into(), whole.into())
-            } else {
-                let within = get(avx512, result).simd_ge(LOWEST_POWER).to_bitmask() as u8;
-                let value = sums[i].mul_add(fractions[i] * entry, entry);
-                _mm512_maskz_scalef_pd(within, value.into(), whole.into())
-            };
+            let scaled = _mm512_maskz_scalef_pd(within, value.into(), whole.into());
             Vector::simd_from(avx512, scaled).store_array(result);
         }
         results
@@ -200,6 +197,7 @@ mod tests {
                 );
             }
             let edges = [0.0, -3.0, 10.0, -601.0, -1e300, f64::NEG_INFINITY, f64::NAN, 1e300];
+            assert_eq!(rough(edges)[3..6], [0.0; 3]);
             assert_eq!(exp2(edges), [1.0, 0.125, 1024.0, 0.0, 0.0, 0.0, 0.0, 600f64.exp2()]);
         }
     }

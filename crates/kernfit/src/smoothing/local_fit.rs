@@ -127,7 +127,7 @@ impl<'a> LocalFit<'a> {
                 );
             }
             back_substitute(&self.lower, &mut coefficients[..count]);
-            largest = largest.max(weighed(&coefficients[1..]) + coefficients[0].abs());
+            largest = largest.max(weighed(coefficients));
         }
         // To first order, the prediction is off by influence · (errors in target sums - errors in the matrix · coefficients).
         let error = uncertainty.relative * weighed(&self.influence) * (1.0 + largest);

@@ -21,6 +21,7 @@ use crate::kernels::profile::{Profile, Response};
 use crate::neighbors::index::NEAREST;
 use crate::neighbors::samples::Samples;
 use crate::neighbors::sites::Layout;
+use crate::numeric::lanes::LANES;
 use fearless_simd::{dispatch, prelude::*};
 use std::sync::OnceLock;
 
@@ -165,18 +166,29 @@ impl Smoother {
             return Ok(weights);
         }
         let (shift, total) = (sums[(0, self.terms.sum_count())], self.extent.targets[0].weight);
+        let difference =
+            |row: usize, j: usize| (self.samples.x[(row, j)] - query[j]) * self.factors[j];
+        let similarities = |shift: f64| {
+            let mut lanes = vec![[0.0; LANES]; self.samples.rows().div_ceil(LANES)];
+            for (row, squared) in (0..self.samples.rows()).zip(lanes.as_flattened_mut()) {
+                *squared = (0..query.len())
+                    .fold(0.0, |sum, j| difference(row, j).mul_add(difference(row, j), sum));
+            }
+            self.profile.apply(context.simd_level(), Response::Similarity, &mut lanes, shift);
+            lanes.into_flattened()
+        };
+        let (shifted, plain, terms) =
+            (similarities(shift), similarities(0.0), self.terms.factors().collect::<Vec<_>>());
         let weigh = |row: usize| {
-            let difference = |j: usize| (self.samples.x[(row, j)] - query[j]) * self.factors[j];
-            let squared =
-                (0..query.len()).fold(0.0, |sum, j| difference(j).mul_add(difference(j), sum));
-            let terms = self
-                .terms
-                .factors()
-                .map(|columns| columns.into_iter().flatten().map(difference).product::<f64>());
-            let reach: f64 =
-                terms.zip(&fit.influence).map(|(term, influence)| term * influence).sum();
-            let similarity = |shift| self.profile.at(Response::Similarity, squared, shift);
-            (similarity(shift) * self.samples.weight(row) / total * reach, similarity(0.0))
+            let term = |columns: &[Option<usize>; 2]| {
+                columns.iter().flatten().map(|&j| difference(row, j)).product::<f64>()
+            };
+            let reach: f64 = terms
+                .iter()
+                .zip(&fit.influence)
+                .map(|(columns, influence)| term(columns) * influence)
+                .sum();
+            (shifted[row] * self.samples.weight(row) / total * reach, plain[row])
         };
         Ok((0..self.samples.rows()).map(weigh).collect())
     }
@@ -536,5 +548,55 @@ impl Task<'_> {
                 slopes[column] = coefficient * factors[column] * extent.targets[output].range();
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Sweeps would still give the right answers, but in quadratic time.
+    #[test]
+    fn awkward_columns_need_no_sweeps() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let cases: [(&[f64], f64); 4] =
+            [(&[289.0, 0.1], 0.5), (&[1e7], 0.5), (&[100.0], 1e4), (&[0.2, 0.3], 0.5)];
+        for (bandwidths, first) in cases {
+            let mut x = Matrix::from_fn(3000, bandwidths.len(), |_, _| rng.f64());
+            x[(0, 0)] = first;
+            let samples =
+                Samples { y: Matrix::from_fn(x.rows(), 1, |_, _| rng.f64()), x, weights: None };
+            for (profile, degree) in [Profile::Gaussian, Profile::Laplace, Profile::Epanechnikov]
+                .into_iter()
+                .zip([2, 1, 2])
+            {
+                let (factors, terms) = (
+                    bandwidths.iter().map(|width| 1.0 / width).collect(),
+                    Terms::new((0..bandwidths.len()).collect(), degree, 1),
+                );
+                let smoother = Smoother::new(samples.clone(), factors, profile, terms, 1e-9);
+                smoother
+                    .smooth(samples.x.view().row_range(1..3000), Report::Values, &Context::new())
+                    .unwrap();
+                assert!(smoother.points.get().is_none(), "{profile:?} at {bandwidths:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_grid_too_long_to_count_is_refused() {
+        let mut x = Matrix::from_fn(4_100_000, 1, |i, _| (i % 1000) as f64 / 1000.0);
+        x[(5, 0)] = 1e6;
+        let samples = Samples { y: x.clone(), x, weights: None };
+        let smoother = Smoother::new(
+            samples,
+            vec![100.0],
+            Profile::Gaussian,
+            Terms::new(Vec::new(), 0, 1),
+            1e-6,
+        );
+        let found =
+            smoother.smooth(MatrixView::from_column(&[0.5; 2000]), Report::Values, &Context::new());
+        assert!((found.unwrap().values[(0, 0)] - 0.5).abs() < 1.0);
     }
 }

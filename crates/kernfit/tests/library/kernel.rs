@@ -431,3 +431,11 @@ fn a_lone_column_with_a_gap_keeps_its_own_units() {
         assert_close(&model.predict(&[1580.0 * unit]).unwrap(), &expected, 1e-9, "one number");
     }
 }
+
+#[test]
+fn a_heavy_row_out_of_reach_counts_for_nothing() {
+    let (x, y) = ([0.0, 1.0, 40.0], [0.0, 0.0, 1.0]);
+    let data = Dataset::new(&x, &y).unwrap().with_weights(&[1e-200, 1e-200, 1.0]).unwrap();
+    let model = unscaled(1.0).fit_with(&data, &Context::new()).unwrap();
+    assert_close(&model.predict(&[0.0; 8]).unwrap(), &[0.0; 8], 1e-9, "eight queries");
+}

@@ -98,7 +98,8 @@ impl Plan {
                 );
                 let (density, step) =
                     (factors[col] / spacing, if col + 1 == cols { LANES } else { OUTER_STEP });
-                let steps = ((high - low) * density / step as f64).min(1e6) as usize;
+                // The cap only keeps the arithmetic in range: it is past any budget.
+                let steps = ((high - low) * density / step as f64).min(1e15) as usize;
                 Axis {
                     low,
                     high,
@@ -205,6 +206,7 @@ impl Plan {
     /// The distances, in bandwidths, from `place` to the points of vector `vector` of its window.
     #[inline(always)]
     pub(super) fn offsets<S: Simd>(&self, simd: S, place: f64, vector: usize) -> Vector<S> {
+        // A window has room for a vector's and an outer step's worth of places, and as much on each side.
         let before = (self.vectors * LANES - 12) / 2 - 1;
         (get(simd, &[0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0])
             + ((vector * LANES) as f64 - before as f64 - place))

@@ -9,6 +9,7 @@ use crate::base::error::Result;
 use crate::kernels::profile::{EDGE, Profile, Response};
 use crate::neighbors::samples::Samples;
 use crate::numeric::lanes::LANES;
+use crate::smoothing::bandwidth_search::spread_of_the_bulk;
 use crate::smoothing::terms::Terms;
 use crate::smoothing::weighted_points::Extent;
 
@@ -67,7 +68,14 @@ impl Multipole {
             _ => 2.0,
         };
         let half_span = |j: usize| extent.columns[j].range() * factors[j] / 2.0;
-        let error_growth: Vec<f64> = (0..cols).map(|j| half_span(j).min(usual)).collect();
+        // Errors must be small beside the sums of the bulk, even if a few wild rows lie far from it.
+        let bulk = |j: usize| {
+            4.0 * spread_of_the_bulk(samples, j, extent.columns[j].deviation()) * factors[j]
+        };
+        let growth = |j: usize| {
+            if terms.columns.contains(&j) { half_span(j).min(usual).min(bulk(j)) } else { 1.0 }
+        };
+        let error_growth: Vec<f64> = (0..cols).map(growth).collect();
         let snug = |j: usize| terms.columns.contains(&j) && half_span(j) < usual;
         let Some(lattice) = Lattice::over(samples.x.view(), &extent.columns, factors, snug) else {
             return Ok(None);
@@ -82,14 +90,16 @@ impl Multipole {
         let emphasis =
             |j: usize| if terms.columns.contains(&j) { 1.0 / error_growth[j] } else { 0.0 };
         let sums = Sums::new(terms, &monomials, emphasis);
-        // In a snug column a difference reaches this many times its growth.
-        let least_reach = if (0..cols).any(snug) { 2.25 } else { 1.0 };
+        let emphasis_at = |distance: f64| {
+            // Queries lie at most an eighth of a snug column's span beyond it.
+            let difference = |j: usize| if snug(j) { 2.25 * half_span(j) } else { distance };
+            let largest = (0..cols).map(|j| difference(j) * emphasis(j)).fold(1.0, f64::max);
+            largest.powi(2 * terms.degree as i32)
+        };
         Ok(Some(Self {
             tree: Tree::new(&lattice, &monomials, samples, extent, context)?,
             translations: Translations::new(most),
-            envelope: Envelope::new(profile, |r| {
-                (r / usual).max(least_reach).powi(2 * terms.degree as i32)
-            }),
+            envelope: Envelope::new(profile, emphasis_at),
             lattice,
             monomials,
             profile,
