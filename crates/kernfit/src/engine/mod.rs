@@ -5,8 +5,8 @@
 //! together are [`points`]. Queries go in [`groups`] of neighbours. A [`sweep`] walks the tree once for
 //! a group, skips what cannot matter, lets [`proxies`] stand in for distant crowds, and for the rest
 //! computes a [`tile`] of distances, applies the kernel's profile, and hands each query's row of
-//! similarities to a reducer. With many queries in few columns, a [`far_field`] lets a few points stand in for
-//! crowds of queries too. No matrix of all pairs ever exists.
+//! similarities to a reducer. For Gaussian means the last three steps are [`fused`].
+//! No matrix of all pairs ever exists.
 //!
 //! With a [`backend`] in the context, sweeps are [`offload`]ed to it, their queries dealt into [`crowds`].
 //!
@@ -14,10 +14,10 @@
 //! offset costs no digits and a change of bandwidth needs no new packing.
 
 pub mod backend;
-pub mod chebyshev;
+mod chebyshev;
 pub mod crowds;
 pub mod expansion;
-pub mod far_field;
+
 pub mod fused;
 pub mod gram;
 pub mod groups;

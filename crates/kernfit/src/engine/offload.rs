@@ -2,7 +2,7 @@
 
 use super::backend::{Backend, Line, Pairing, Reduction, Sums, Term};
 use super::crowds::{Crowding, Reach};
-use super::far_field;
+
 use super::panels::LEAF;
 use super::sweep::{Accuracy, Sweep, Swept};
 use super::tile::exact_row;
@@ -25,8 +25,8 @@ const NO_POINT: f64 = 1e300;
 
 /// For each query, the response-weighted sum of each column of values, then the query's shift.
 pub fn weighted_sums(sweep: &Sweep<'_>, context: &Context) -> Result<Swept> {
-    let Some(device) = sweep.device(context) else {
-        return far_field::reduce(sweep, &ValueSums(sweep.values.cols()), context);
+    let Some(device) = context.device() else {
+        return sweep.reduce(&ValueSums(sweep.values.cols()), context);
     };
     let lines = plain_lines(sweep.values.cols());
     sweep.reduce_on(device, Reduction::Lines { lines: &lines, terms: &[ONE] }, context)
@@ -41,14 +41,6 @@ pub fn plain_lines(count: usize) -> Vec<Line> {
 }
 
 impl Sweep<'_> {
-    /// The device that should take this sweep. Stand-ins and far fields take linear time, so the
-    /// processor keeps the sweeps that can use both.
-    pub fn device<'c>(&self, context: &'c Context) -> Option<&'c dyn Backend> {
-        let is_linear =
-            self.proxies.is_some() && self.excluded.is_none() && !self.profile.is_compact();
-        context.device().filter(|_| !is_linear)
-    }
-
     /// What [`reduce`](Self::reduce) gives, from `device`.
     pub fn reduce_on(
         &self,

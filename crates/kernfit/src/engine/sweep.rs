@@ -84,18 +84,6 @@ pub struct Swept {
 
 impl Sweep<'_> {
     pub fn reduce(&self, reducer: &dyn Reducer, context: &Context) -> Result<Swept> {
-        self.reduce_under(&[self.points.root()], 0.0, reducer, context)
-    }
-
-    /// The sums over the rows under `nodes` alone. `mass` is a lower bound on every query's weighted
-    /// similarity to all the rows.
-    pub fn reduce_under(
-        &self,
-        nodes: &[Node],
-        mass: f64,
-        reducer: &dyn Reducer,
-        context: &Context,
-    ) -> Result<Swept> {
         let groups = Groups {
             queries: self.queries,
             points: self.points,
@@ -106,7 +94,7 @@ impl Sweep<'_> {
         let (sums, pairs) = groups.answer(
             context,
             start,
-            |walker, group, out| walker.answer(group, nodes, mass, out),
+            |walker, group, out| walker.answer(group, out),
             |walker| walker.pairs,
         )?;
         Ok(Swept { sums, pairs: pairs.iter().sum() })
@@ -155,17 +143,11 @@ impl<'a> Walker<'a> {
         }
     }
 
-    fn answer(&mut self, group: &Group, nodes: &[Node], mass: f64, out: &mut [f64]) {
+    fn answer(&mut self, group: &Group, out: &mut [f64]) {
         self.tiler.start(group);
         self.fused.iter_mut().for_each(|fused| fused.start(group));
         self.state.start(group);
-        if mass > 0.0 {
-            let State { masses, shifts, sweep, .. } = &mut self.state;
-            for (own, shift) in masses.as_flattened_mut().iter_mut().zip(shifts.as_flattened()) {
-                *own = own.max(mass * (sweep.profile.rate() * shift).min(LARGEST_EXPONENT).exp());
-            }
-        }
-        nodes.iter().for_each(|&node| self.visit(group, node, group.everyone()));
+        self.visit(group, self.sweep.points.root(), group.everyone());
         let count = self.state.sum_count;
         for ((sums, shift), out) in self
             .state

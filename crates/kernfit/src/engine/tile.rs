@@ -113,7 +113,8 @@ impl<'a> Tiler<'a> {
     ) {
         let panels = block.panel_count();
         let mut waiting = set_bits(slots);
-        if !self.products && !(self.is_quick_for(slots) && self.factors.len() >= FEWEST_COLUMNS) {
+        let is_quick = self.is_quick_for(slots) && self.factors.len() >= FEWEST_COLUMNS;
+        if !self.products && !is_quick {
             let row = &mut self.rows[..panels];
             for slot in waiting {
                 exact_row(self.level, block, group.query(slot), self.factors, row);

@@ -129,7 +129,7 @@ impl Trial<'_> {
         let Problem { terms, context, .. } = *self.problem;
         let (loss, fits) = self.fit_all(profile, factors, true)?;
         let sweep = Sweep { response: Response::Sensitivity, ..self.sweep(profile, factors)? };
-        let sums = match sweep.device(context) {
+        let sums = match context.device() {
             Some(device) => {
                 let terms: Vec<Term> = terms.factors().collect();
                 let fits = fits.view().transposed().row_range(1..fits.cols()).transposed();

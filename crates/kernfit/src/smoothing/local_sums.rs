@@ -4,7 +4,7 @@ use super::terms::Terms;
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::engine::backend::{Line, Reduction, Term};
-use crate::engine::far_field;
+
 use crate::engine::offload::{ONE, weighted_sums};
 use crate::engine::sweep::{Pairs, Reducer, Sweep, Swept};
 use crate::numeric::lanes::{Lane, Lanes, all, get, is_wide};
@@ -14,7 +14,7 @@ use fearless_simd::{dispatch, prelude::*};
 pub fn local_sums(sweep: &Sweep<'_>, terms: &Terms, context: &Context) -> Result<Swept> {
     if terms.degree == 0 {
         weighted_sums(sweep, context)
-    } else if let Some(device) = sweep.device(context) {
+    } else if let Some(device) = context.device() {
         let products: Vec<Term> = terms.factors().collect();
         let triangle = (1..).zip(&products).map(|(length, &term)| Line { value: 0, term, length });
         let targets =
@@ -22,7 +22,7 @@ pub fn local_sums(sweep: &Sweep<'_>, terms: &Terms, context: &Context) -> Result
         let lines: Vec<Line> = triangle.chain(targets).collect();
         sweep.reduce_on(device, Reduction::Lines { lines: &lines, terms: &products }, context)
     } else {
-        far_field::reduce(sweep, &LocalSums { terms, factors: sweep.factors }, context)
+        sweep.reduce(&LocalSums { terms, factors: sweep.factors }, context)
     }
 }
 

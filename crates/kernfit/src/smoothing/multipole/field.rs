@@ -112,9 +112,8 @@ impl Field {
     ) {
         let Multipole { lattice, monomials, .. } = problem;
         let mut places = *queries;
-        for j in 0..monomials.cols {
-            places[j] =
-                (places[j] - cube.centre[j]) * (-1.0 / lattice.levels[cube.level].widths[j]);
+        for (j, place) in places.iter_mut().enumerate().take(monomials.cols) {
+            *place = (*place - cube.centre[j]) * (-1.0 / lattice.levels[cube.level].widths[j]);
         }
         let count = monomials.count(self.degree);
         basis.clear();

@@ -80,7 +80,7 @@ impl<'a> Leaf<'a> {
             let mut columns = [[0.0; LANES]; 3];
             for lane in 0..LANES {
                 let place = at(first + lane.min(count - 1));
-                (0..3).for_each(|j| columns[j][lane] = place[j]);
+                columns.iter_mut().zip(place).for_each(|(column, value)| column[lane] = value);
             }
             let queries = get_each(simd, &columns);
             match &cell.field {

@@ -70,7 +70,7 @@ pub struct ExactFit {
     /// Each site's weight.
     weights: Vec<f64>,
     pub penalty: f64,
-    /// Only variances and explanations need it, and it is too large to save.
+    /// Only variances, and the explanations of small models, need it, and it is too large to save.
     factor: OnceLock<Factor>,
 }
 
@@ -87,7 +87,11 @@ impl ExactFit {
         keep_factor: bool,
         context: &Context,
     ) -> Result<Self> {
-        if let Some(coefficients) = iterative::solve(data, kernel, penalty, context)? {
+        let least_ranges: Vec<f64> =
+            data.targets.deviations.iter().map(|deviation| 1e-4 * deviation).collect();
+        if let Some(coefficients) =
+            iterative::solve(data.system(kernel, penalty), &data.y, &least_ranges, context)?
+        {
             return Ok(Self::with_coefficients(data, kernel, penalty, coefficients));
         }
         let Solved { coefficients, factor, .. } =
@@ -111,14 +115,18 @@ impl ExactFit {
         Self::from_parts(expansion, data.weights.clone(), penalty)
     }
 
-    fn factor(&self, context: &Context) -> Result<&Factor> {
+    fn system(&self) -> Result<System<'_>> {
         let (kernel, x) = (self.expansion.kernel(), self.expansion.centres().view());
         if matches!(kernel.form, Form::Table(_)) {
             let message = "a model with a precomputed kernel gives only predictions";
             return Err(Error::new(ErrorKind::Unsupported, message)
                 .with_help("deviations, intervals and explanations need a built-in `kernel`"));
         }
-        let system = System { kernel, x, weights: &self.weights, penalty: self.penalty };
+        Ok(System { kernel, x, weights: &self.weights, penalty: self.penalty })
+    }
+
+    fn factor(&self, context: &Context) -> Result<&Factor> {
+        let system = self.system()?;
         get_or_build(&self.factor, || Factor::new(system, context))
     }
 
@@ -136,9 +144,25 @@ impl ExactFit {
 
     /// What a unit of weight at each site multiplies its centred target by, in the prediction at `query`.
     pub fn influences(&self, query: &[f64], context: &Context) -> Result<Vec<f64>> {
-        let (factor, query) = (self.factor(context)?, MatrixView::from_column(query).transposed());
-        let mut column = self.expansion.similarities(query, context)?.into_vec();
-        factor.solve(MatMut::from_column_major_slice_mut(&mut column, factor.size(), 1));
+        let (system, query) = (self.system()?, MatrixView::from_column(query).transposed());
+        let column =
+            Matrix::new(self.expansion.similarities(query, context)?.into_vec(), system.size(), 1)?;
+        let iterated = match self.factor.get() {
+            Some(_) => None,
+            None => iterative::solve(system, &column, &[1e-4 * column[(0, 0)].abs()], context)?,
+        };
+        let column = match iterated {
+            Some(solved) => solved.into_vec(),
+            None => {
+                let mut column = column.into_vec();
+                self.factor(context)?.solve(MatMut::from_column_major_slice_mut(
+                    &mut column,
+                    system.size(),
+                    1,
+                ));
+                column
+            }
+        };
         Ok(column.iter().zip(&self.weights).map(|(share, weight)| share / weight).collect())
     }
 

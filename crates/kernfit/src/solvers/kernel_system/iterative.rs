@@ -6,7 +6,7 @@
 //! then factors the matrix in full.
 
 use super::factor::System;
-use super::observations::Observations;
+
 use super::preconditioner::Preconditioner;
 use super::single::{SINGLE_ERROR, SingleFactor};
 use super::stored::{ENTRY_ERROR, STRIP, StoredKernel};
@@ -15,7 +15,7 @@ use crate::base::error::Result;
 use crate::base::matrix::{Matrix, MatrixView};
 use crate::engine::gram::{Gram, dot};
 use crate::engine::order::Order;
-use crate::kernels::family::{Form, KernelFunction};
+use crate::kernels::family::Form;
 
 /// Below this many sites, and above this many targets, a factorisation is quicker.
 const FEWEST_SITES: usize = 2500;
@@ -37,37 +37,37 @@ type Inverse<'a> = &'a dyn Fn(&[f64]) -> Result<Vec<f64>>;
 /// The steps after which the rate of convergence is trusted.
 const TRIAL_STEPS: usize = 5;
 
-/// Each site's coefficients, or `None` if a factorisation would be quicker.
+/// A⁻¹ times each column of `targets`, or `None` if a factorisation would be quicker. A column's range
+/// counts as at least its entry of `least_ranges`.
 pub fn solve(
-    data: &Observations,
-    kernel: &KernelFunction,
-    penalty: f64,
+    system: System<'_>,
+    targets: &Matrix,
+    least_ranges: &[f64],
     context: &Context,
 ) -> Result<Option<Matrix>> {
-    let size = data.sites();
-    if size < FEWEST_SITES
-        || data.outputs() > MOST_TARGETS
-        || matches!(kernel.form, Form::Table(_))
-        || penalty < LEAST_PENALTY * data.unit_penalty(kernel)
+    let (size, kernel) = (system.size(), system.kernel);
+    if size < FEWEST_SITES || targets.cols() > MOST_TARGETS || matches!(kernel.form, Form::Table(_))
     {
         return Ok(None);
     }
-    let order = Order::spatial(
-        data.x.view(),
-        (0..size as u32).collect(),
-        &kernel.factors(),
-        STRIP,
-        context,
-    )?;
+    let mean = |values: &[f64]| values.iter().sum::<f64>() / size as f64;
+    if system.penalty < LEAST_PENALTY * mean(system.weights) * mean(&system.kernel_diagonal()) {
+        return Ok(None);
+    }
+    let order =
+        Order::spatial(system.x, (0..size as u32).collect(), &kernel.factors(), STRIP, context)?;
     let order: Vec<usize> = order.rows.into_iter().map(|site| site as usize).collect();
-    let sorted = data.select(&order);
-    let solver = Solver::new(sorted.system(kernel, penalty), context)?;
-    let mut solutions: Vec<Solution> =
-        (0..data.outputs()).map(|j| solver.start(&sorted, j)).collect();
+    let (x, weights): (_, Vec<f64>) =
+        (system.x.select_rows(&order), order.iter().map(|&site| system.weights[site]).collect());
+    let solver = Solver::new(System { x: x.view(), weights: &weights, ..system }, context)?;
+    let start = |(j, &least_range)| {
+        solver.start(order.iter().map(|&site| targets[(site, j)]).collect(), least_range)
+    };
+    let mut solutions: Vec<Solution> = least_ranges.iter().enumerate().map(start).collect();
     if !solver.run(&mut solutions)? {
         return Ok(None);
     }
-    let mut coefficients = Matrix::zeros(size, data.outputs());
+    let mut coefficients = Matrix::zeros(size, targets.cols());
     for (j, solution) in solutions.iter().enumerate() {
         order
             .iter()
@@ -115,11 +115,10 @@ impl<'a> Solver<'a> {
         Ok(Self { system, gram, stored, uses_stored, least_ridge, scale, context })
     }
 
-    fn start(&self, data: &Observations, output: usize) -> Solution {
-        let target: Vec<f64> = (0..data.sites()).map(|site| data.y[(site, output)]).collect();
+    fn start(&self, target: Vec<f64>, least_range: f64) -> Solution {
         let (low, high) =
             target.iter().fold((f64::MAX, f64::MIN), |(low, high), &y| (low.min(y), high.max(y)));
-        let range = (high - low).max(1e-4 * data.targets.deviations[output]);
+        let range = (high - low).max(least_range);
         let (coefficients, goal) =
             (vec![0.0; target.len()], (TOLERANCE * range).powi(2) / self.scale);
         Solution { residual: target.clone(), target, coefficients, goal, is_done: range == 0.0 }

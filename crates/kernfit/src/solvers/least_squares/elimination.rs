@@ -7,6 +7,10 @@ use crate::numeric::double::{Double, DoubleMatrix};
 use fearless_simd::dispatch;
 use std::ops::Range;
 
+/// The rows that are eliminated at a time, and those of them in one task.
+const BLOCK: usize = 32;
+const PART: usize = 4;
+
 pub struct Elimination {
     /// Left of the diagonal, row `i` has the multiples of earlier columns that turn column `i` into its
     /// residual. From the diagonal on, it has that residual's products with the columns.
@@ -27,37 +31,65 @@ impl Elimination {
         let size = sums.rows();
         let mut this = Self { rows: sums, kept: Vec::with_capacity(candidates.len()) };
         let mut reciprocals: Vec<Double> = Vec::with_capacity(candidates.len());
-        let mut row = DoubleMatrix::zeros(1, size);
-        for i in candidates.start..size {
-            context.check_cancelled()?;
-            dispatch!(context.simd_level(), _ => {
-                this.reduce(i, &reciprocals, &mut row);
-                if i < candidates.end && this.squares(i) > this.carried(i, noise) {
-                    this.kept.push(i);
-                    reciprocals.push(Double::ONE / this.rows.get(i, i));
+        for first in (candidates.start..size).step_by(BLOCK) {
+            // A row's multiple of an earlier one depends on that one alone. So the rows of a block take those
+            // of all earlier blocks side by side, and each earlier row is read once for several of them.
+            let (block, earlier) = (first..size.min(first + BLOCK), this.kept.len());
+            let parts =
+                block.clone().step_by(PART).map(|top| top..block.end.min(top + PART)).collect();
+            let context = if size < 256 { &context.single_threaded() } else { context };
+            let parts = context.map_items(parts, |rows: Range<usize>| {
+let mut part = this.upper_part(rows.clone());
+dispatch!(context.simd_level(), _ => for (&k, &reciprocal) in this.kept.iter().zip(&reciprocals) {
+                    for (place, i) in rows.clone().enumerate() {
+                        this.subtract(k, reciprocal, i, &mut part, place);
+                    }
+                });
+Ok((rows, part))
+})?;
+            dispatch!(context.simd_level(), _ => for (rows, mut part) in parts {
+                for (place, i) in rows.enumerate() {
+                    for (&k, &reciprocal) in this.kept.iter().zip(&reciprocals).skip(earlier) {
+                        this.subtract(k, reciprocal, i, &mut part, place);
+                    }
+                    this.rows.high.row_mut(i).copy_from_slice(part.high.row(place));
+                    this.rows.low.row_mut(i).copy_from_slice(part.low.row(place));
+                    if i < candidates.end && this.squares(i) > this.carried(i, noise) {
+                        this.kept.push(i);
+                        reciprocals.push(Double::ONE / this.rows.get(i, i));
+                    }
                 }
             });
         }
         Ok(this)
     }
 
+    /// A copy of `rows` from the diagonal on.
+    fn upper_part(&self, rows: Range<usize>) -> DoubleMatrix {
+        let mut part = DoubleMatrix::zeros(rows.len(), self.rows.cols());
+        for (place, i) in rows.enumerate() {
+            part.high.row_mut(place)[i..].copy_from_slice(&self.rows.high.row(i)[i..]);
+            part.low.row_mut(place)[i..].copy_from_slice(&self.rows.low.row(i)[i..]);
+        }
+        part
+    }
+
+    /// Takes column `k`'s residual out of column `i`'s, which is row `place` of `part`.
     #[inline(always)]
-    fn reduce(&mut self, i: usize, reciprocals: &[Double], row: &mut DoubleMatrix) {
-        let size = self.rows.cols();
-        for (part, from) in [(&mut row.high, &self.rows.high), (&mut row.low, &self.rows.low)] {
-            part.row_mut(0)[..i].fill(0.0);
-            part.row_mut(0)[i..].copy_from_slice(&from.row(i)[i..]);
+    fn subtract(
+        &self,
+        k: usize,
+        reciprocal: Double,
+        i: usize,
+        part: &mut DoubleMatrix,
+        place: usize,
+    ) {
+        let factor = -(self.rows.get(k, i) * reciprocal);
+        if factor.high != 0.0 {
+            part.add_multiple(place, 0, factor, self.rows.part(k, 0..k));
+            part.set(place, k, factor);
+            part.add_multiple(place, i, factor, self.rows.part(k, i..self.rows.cols()));
         }
-        for (&k, &reciprocal) in self.kept.iter().zip(reciprocals) {
-            let factor = -(self.rows.get(k, i) * reciprocal);
-            if factor.high != 0.0 {
-                row.add_multiple(0, 0, factor, self.rows.part(k, 0..k));
-                row.set(0, k, factor);
-                row.add_multiple(0, i, factor, self.rows.part(k, i..size));
-            }
-        }
-        self.rows.high.row_mut(i).copy_from_slice(row.high.row(0));
-        self.rows.low.row_mut(i).copy_from_slice(row.low.row(0));
     }
 
     /// The sum of squares of column `i`'s residual.
