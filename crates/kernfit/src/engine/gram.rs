@@ -13,6 +13,7 @@ use crate::kernels::family::{Form, KernelFunction};
 use crate::kernels::metric::Metric;
 use crate::kernels::profile::{Profile, Response};
 use crate::numeric::lanes::{Lane, get};
+pub use crate::numeric::linalg::dot;
 use fearless_simd::{Level, dispatch, prelude::*};
 use std::ops::Range;
 
@@ -240,21 +241,6 @@ impl Gram {
             visit(query, columns.start, &values);
         }
     }
-}
-
-/// The dot product of two slices of one length.
-pub fn dot(level: Level, a: &[f64], b: &[f64]) -> f64 {
-    let ((a_lanes, a_rest), (b_lanes, b_rest)) = (a.as_chunks::<32>(), b.as_chunks::<32>());
-    let whole = dispatch!(level, simd => {
-        let mut sums = [get(simd, &[0.0; 8]); 4];
-        for (a, b) in a_lanes.iter().zip(b_lanes) {
-            for ((sum, a), b) in sums.iter_mut().zip(a.as_chunks().0).zip(b.as_chunks().0) {
-                *sum = get(simd, a).mul_add(get(simd, b), *sum);
-            }
-        }
-        ((sums[0] + sums[1]) + (sums[2] + sums[3])).reduce_sum()
-    });
-    a_rest.iter().zip(b_rest).fold(whole, |sum, (a, b)| sum + a * b)
 }
 
 #[cfg(test)]

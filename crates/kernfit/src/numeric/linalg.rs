@@ -1,5 +1,6 @@
 //! Dense algebra on our matrices, and the bridge between them and faer's.
 
+use super::panel;
 use crate::base::context::Context;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::matrix::{Matrix, MatrixView};
@@ -7,6 +8,12 @@ use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, ColMut, Mat, MatMut, MatRef, Par};
+use fearless_simd::{Level, dispatch};
+
+/// [`panel::dot`], for a caller that is not itself vector code.
+pub fn dot(level: Level, a: &[f64], b: &[f64]) -> f64 {
+    dispatch!(level, simd => panel::dot(simd, a, b))
+}
 
 /// Lends `view` to faer, or, if its entries are scattered, a copy of it made in `spare`.
 pub fn as_faer<'a>(view: MatrixView<'a>, spare: &'a mut Matrix) -> MatRef<'a, f64> {
@@ -18,6 +25,13 @@ pub fn as_faer<'a>(view: MatrixView<'a>, spare: &'a mut Matrix) -> MatRef<'a, f6
 
 pub fn from_faer(matrix: MatRef<'_, f64>) -> Matrix {
     Matrix::from_fn(matrix.nrows(), matrix.ncols(), |i, j| matrix[(i, j)])
+}
+
+/// `a` times `b`, for faer's matrices.
+pub fn times(a: MatRef<'_, f64>, b: MatRef<'_, f64>, threads: Par) -> Mat<f64> {
+    let mut out = Mat::zeros(a.nrows(), b.ncols());
+    matmul(out.as_mut(), Accum::Replace, a, b, 1.0, threads);
+    out
 }
 
 /// `a` times `b`, on one thread.
@@ -45,29 +59,34 @@ fn multiply(a: MatrixView<'_>, b: MatrixView<'_>, threads: Par) -> Matrix {
 /// The eigenvalues of a symmetric matrix, rising, and its eigenvectors as rows.
 pub fn symmetric_eigen(context: &Context, matrix: &Matrix) -> Result<(Vec<f64>, Matrix)> {
     let size = matrix.rows();
-    let (mut values, mut vectors) = (vec![0.0; size], Matrix::zeros(size, size));
-    // faer's thresholds are absolute, so it is given entries near 1.
-    let largest =
-        matrix.as_slice().iter().fold(f64::MIN_POSITIVE, |most, entry| entry.abs().max(most));
-    let scaled = Mat::from_fn(size, size, |i, j| matrix[(j, i)] / largest);
+    let entries = MatRef::from_column_major_slice(matrix.as_slice(), size, size);
     let context = if size < 256 { &context.single_threaded() } else { context };
-    let outcome = context.with_faer(|threads| {
-        let scratch = self_adjoint_evd_scratch::<f64>(
-            size,
-            ComputeEigenvectors::Yes,
-            threads,
-            Default::default(),
-        );
-        self_adjoint_evd(
-            scaled.as_ref(),
-            ColMut::from_slice_mut(&mut values).as_diagonal_mut(),
-            Some(MatMut::from_column_major_slice_mut(vectors.as_mut_slice(), size, size)),
-            threads,
-            MemStack::new(&mut MemBuffer::new(scratch)),
-            Default::default(),
-        )
-    });
-    outcome.map_err(|_| {
+    let (values, vectors) = context.with_faer(|threads| eigen_of(entries, threads))?;
+    Ok((values, from_faer(vectors.transpose())))
+}
+
+/// The eigenvalues, rising, and the eigenvectors as columns, of the matrix whose lower triangle is `lower`.
+pub fn eigen_of(lower: MatRef<'_, f64>, threads: Par) -> Result<(Vec<f64>, Mat<f64>)> {
+    let size = lower.nrows();
+    let (mut values, mut vectors) = (vec![0.0; size], Mat::zeros(size, size));
+    // faer's thresholds are absolute, so it is given entries near 1.
+    let largest = lower.norm_max().max(f64::MIN_POSITIVE);
+    let scaled = Mat::from_fn(size, size, |i, j| lower[(i, j)] / largest);
+    let scratch = self_adjoint_evd_scratch::<f64>(
+        size,
+        ComputeEigenvectors::Yes,
+        threads,
+        Default::default(),
+    );
+    self_adjoint_evd(
+        scaled.as_ref(),
+        ColMut::from_slice_mut(&mut values).as_diagonal_mut(),
+        Some(vectors.as_mut()),
+        threads,
+        MemStack::new(&mut MemBuffer::new(scratch)),
+        Default::default(),
+    )
+    .map_err(|_| {
         Error::new(ErrorKind::Numerical, "an eigendecomposition did not converge")
             .with_help("check the columns for extreme values, or scale them")
     })?;

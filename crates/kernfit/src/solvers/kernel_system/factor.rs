@@ -8,6 +8,7 @@ use crate::engine::gram::Gram;
 use crate::engine::groups::GROUP;
 use crate::kernels::family::KernelFunction;
 use crate::numeric::lanes::{LANES, Lanes};
+use crate::numeric::linalg::times;
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
 use faer::linalg::matmul::matmul;
@@ -281,9 +282,7 @@ pub fn split_columns<T>(mut matrix: MatMut<'_, T>, width: usize) -> Vec<(usize, 
 
 /// `a` times `b`, on this thread.
 pub fn product(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> Mat<f64> {
-    let mut out = Mat::zeros(a.nrows(), b.ncols());
-    matmul(out.as_mut(), Accum::Replace, a, b, 1.0, Par::Seq);
-    out
+    times(a, b, Par::Seq)
 }
 
 /// Writes into column `j` of `out` the entries of query `j`, from column `first` of `gram` on.

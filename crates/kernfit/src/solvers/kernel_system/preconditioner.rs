@@ -13,7 +13,8 @@ use super::observations::random_subset;
 use super::stored::STRIP;
 use crate::base::context::{Context, ranges};
 use crate::base::error::Result;
-use crate::engine::gram::{Gram, dot};
+use crate::engine::gram::Gram;
+use crate::numeric::linalg::dot;
 use faer::linalg::triangular_solve::solve_upper_triangular_in_place;
 use faer::{Col, ColRef, Mat, Par};
 

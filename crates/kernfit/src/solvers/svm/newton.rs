@@ -7,7 +7,8 @@
 use super::block::Block;
 use crate::base::context::Context;
 use crate::base::error::Result;
-use fearless_simd::dispatch;
+use crate::numeric::panel::dot;
+use fearless_simd::{Simd, dispatch};
 
 /// Added to the diagonal, in proportion to it. The step along a direction without curvature is then
 /// long instead of undefined, and the line search makes up for the bias.
@@ -23,13 +24,11 @@ pub fn descend(
 ) -> Result<usize> {
     let shift = (0..block.size()).map(|i| block.entry(i, i)).fold(f64::INFINITY, f64::min);
     let mean = (0..block.size()).map(|i| block.entry(i, i)).sum::<f64>() / block.size() as f64;
-    let mut set = ActiveSet {
-        members: Vec::new(),
-        factor: Factor::default(),
-        shift: shift.max(1e-3 * mean).max(1e-100),
-        block,
-    };
-    dispatch!(context.simd_level(), _ => set.run(goal, budget, context))
+    let shift = shift.max(1e-3 * mean).max(1e-100);
+    dispatch!(context.simd_level(), simd => {
+        let factor = Factor { simd, columns: Vec::new() };
+        ActiveSet { block, members: Vec::new(), factor, shift }.run(goal, budget, context)
+    })
 }
 
 /// A variable that the steps may move, on one side of the kink.
@@ -41,17 +40,17 @@ struct Member {
     price: f64,
 }
 
-struct ActiveSet<'a, 'k> {
+struct ActiveSet<'a, 'k, S> {
     block: &'a mut Block<'k>,
     members: Vec<Member>,
     /// Of the members' kernel matrix plus `shift`.
-    factor: Factor,
+    factor: Factor<S>,
     /// Steps add up to 0, so a constant added to the kernel changes none; but it makes the matrix
     /// regular whenever the step is unique.
     shift: f64,
 }
 
-impl ActiveSet<'_, '_> {
+impl<S: Simd> ActiveSet<'_, '_, S> {
     #[inline(always)]
     fn run(&mut self, goal: f64, budget: usize, context: &Context) -> Result<usize> {
         for index in 0..self.block.size() {
@@ -129,7 +128,7 @@ impl ActiveSet<'_, '_> {
             add_multiple(&mut change, amount, self.block.row(member.index).as_flattened());
         }
         let moves = || self.members.iter().zip(&direction);
-        let slope = dot(&rates, &direction);
+        let slope = dot(self.factor.simd, &rates, &direction);
         let curvature: f64 = moves().map(|(member, amount)| amount * change[member.index]).sum();
         if slope <= 0.0 || !slope.is_finite() {
             return false;
@@ -158,18 +157,18 @@ impl ActiveSet<'_, '_> {
 }
 
 /// A Cholesky factor `L` that gains and loses rows, kept by columns: each from the diagonal down.
-#[derive(Default)]
-struct Factor {
+struct Factor<S> {
+    simd: S,
     columns: Vec<Vec<f64>>,
 }
 
-impl Factor {
+impl<S: Simd> Factor<S> {
     /// Adds a last `row` to the matrix. Fails if that makes it plainly indefinite.
     #[inline(always)]
     fn append(&mut self, mut row: Vec<f64>) -> bool {
         let diagonal = row.pop().unwrap_or_default();
         self.forward([&mut row]);
-        let pivot = diagonal - dot(&row, &row);
+        let pivot = diagonal - dot(self.simd, &row, &row);
         self.columns.iter_mut().zip(row).for_each(|(column, entry)| column.push(entry));
         self.columns.push(vec![(pivot.abs() + RIDGE * diagonal).sqrt()]);
         diagonal > 0.0 && pivot > -1e-6 * diagonal
@@ -210,10 +209,10 @@ impl Factor {
     fn solve_with_zero_sum(&self, side: &[f64]) -> Vec<f64> {
         let (mut x, mut ones) = (side.to_vec(), vec![1.0; side.len()]);
         self.forward([&mut x, &mut ones]);
-        let constant = dot(&x, &ones) / dot(&ones, &ones);
+        let constant = dot(self.simd, &x, &ones) / dot(self.simd, &ones, &ones);
         add_multiple(&mut x, -constant, &ones);
         for (j, column) in self.columns.iter().enumerate().rev() {
-            x[j] = (x[j] - dot(&column[1..], &x[j + 1..])) / column[0];
+            x[j] = (x[j] - dot(self.simd, &column[1..], &x[j + 1..])) / column[0];
         }
         centre(&mut x);
         x
@@ -233,17 +232,4 @@ fn add_multiple(sums: &mut [f64], factor: f64, values: &[f64]) {
     for (sum, value) in sums.iter_mut().zip(values) {
         *sum += factor * value;
     }
-}
-
-/// In sixteen running sums, which the compiler keeps in vectors.
-#[inline(always)]
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
-    let mut sums = [0.0; 16];
-    for (a, b) in a.iter().zip(b) {
-        for k in 0..16 {
-            sums[k] += a[k] * b[k];
-        }
-    }
-    sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
 }
