@@ -5,7 +5,7 @@
 
 use std::time::Instant;
 
-/// The operations a second that one thread is assumed to manage, until some have been timed.
+/// The operations a second that one thread is assumed to manage.
 const ASSUMED_RATE: f64 = 2.5e10;
 
 /// The part of a time budget after which no more candidates are tried.

@@ -4,11 +4,12 @@
 //! 2. The [`search`] tries [`trend`]s and kernel machines, on [`warp`]ed targets and [`inputs`], within
 //!    its [`budget`], and scores each by leave-one-out error.
 //! 3. The best [`blend`] is kept, unless a simpler model is as good but for noise.
-//! 4. Each [`member`] is fitted to all the rows. Their leave-one-out predictions for the rows that were
+//! 4. The [`finish`] fits each [`member`] to all the rows. Their leave-one-out predictions for the rows that were
 //!    set aside give the model's honest error, at no further cost.
 
 mod blend;
 mod budget;
+mod finish;
 mod fitted;
 mod inputs;
 mod member;
@@ -22,7 +23,6 @@ use crate::base::matrix::Matrix;
 use crate::base::notes::NoteKind;
 use crate::estimator::declaration::Capability;
 use crate::estimator::held_out::HeldOut;
-use crate::estimator::kernel_system::fitted::Provenance;
 use crate::estimator::learner::{Estimator, Learned, Learner, declare_estimator};
 use crate::insight::findings::{Finding, examine_columns};
 use crate::models::constant::ConstantRegressor;
@@ -31,12 +31,13 @@ use crate::prepare::options::Common;
 use crate::prepare::schema::Coding;
 use crate::prepare::training::Training;
 use crate::solvers::kernel_system::observations::random_subset;
-use blend::{Blend, Errors};
+use blend::Errors;
 use budget::Budget;
 use derive_setters::Setters;
+use finish::Finish;
 use fitted::{AutoFit, Traced};
-use member::{Member, Outline, Problem};
-use rows::{Lineage, Rows, Source, pick};
+use member::Member;
+use rows::{Lineage, Rows, Source};
 use schemars::JsonSchema;
 use search::{Candidate, Search, TrendKind};
 use serde::{Deserialize, Serialize};
@@ -162,80 +163,6 @@ fn choose<'s>(search: &'s Search<'_>, machines: usize) -> Vec<&'s Candidate> {
         }
     }
     blend.into_iter().map(|(candidate, _)| &pool[candidate]).collect()
-}
-
-/// The last step: fitting the chosen candidates to all the rows.
-struct Finish<'a> {
-    search: &'a Search<'a>,
-    tuning: &'a [usize],
-    lineage: &'a Lineage,
-    budget: Budget,
-    seed: u64,
-    training: &'a Training<'a>,
-}
-
-impl Finish<'_> {
-    /// The members, with their shares learned afresh, and the blend's leave-one-out prediction for each row.
-    fn fit(&self, chosen: &[&Candidate]) -> Result<(Vec<Traced>, Vec<f64>)> {
-        let (all, tuning) = (self.search.all, self.search.all.select(self.tuning));
-        let (mut members, mut errors, mut predictions) = (Vec::new(), Vec::new(), Vec::new());
-        for (number, &candidate) in chosen.iter().enumerate() {
-            let trend = self.search.trend(candidate.base).expect("a candidate's trend was fitted");
-            let (mut residuals, mut machine, mut provenance) =
-                (trend.residuals.clone(), None, None);
-            if let Some(detail) = &candidate.detail {
-                let context = &self.training.context.within_stage(&format!(
-                    "fitting model {} of {}",
-                    number + 1,
-                    chosen.len()
-                ));
-                let work = self.budget.last_fit(
-                    chosen[number..].iter().filter(|candidate| candidate.detail.is_some()).count(),
-                );
-                let problem = Problem::new(&detail.inputs, all, &residuals);
-                let solved = problem.solve(&detail.estimate, work, self.seed, context)?;
-                let sites = self.lineage.merged.iter().map(|&row| problem.map.sites[row]).collect();
-                (machine, residuals, provenance) = (
-                    Some(solved.0),
-                    solved.1,
-                    Some(Provenance::at_sites(self.lineage.facts.clone(), sites)),
-                );
-            }
-            let residuals = trend.hold_out(&residuals, 0..all.count());
-            let (target, own_errors) =
-                self.search.errors(candidate.base, &tuning, &pick(&residuals, self.tuning));
-            let optimism = self.search.optimism(candidate.detail.as_ref());
-            errors.extend(own_errors.into_iter().map(|error| error * optimism));
-            predictions.push(
-                all.y
-                    .iter()
-                    .zip(&residuals)
-                    .map(|(&y, residual)| target.mean(target.warp.apply(y) - residual))
-                    .collect::<Vec<_>>(),
-            );
-            let inputs = candidate.detail.as_ref().map(|detail| detail.inputs.clone());
-            let outline = Outline {
-                description: candidate.describe(),
-                share: 0.0,
-                target,
-                trend: trend.trend.clone(),
-                inputs,
-            };
-            members.push((Member { outline, machine }, provenance));
-        }
-        let errors =
-            Errors::new(Matrix::new(errors, chosen.len(), tuning.count())?, &tuning.weights);
-        let blend: Blend = errors.blend_of(&(0..chosen.len()).collect::<Vec<_>>());
-        blend.iter().for_each(|&(member, share)| members[member].0.outline.share = share);
-        members.retain(|(member, _)| member.outline.share > 0.0);
-        members.sort_by(|a, b| b.0.outline.share.total_cmp(&a.0.outline.share));
-        Ok((
-            members,
-            (0..all.count())
-                .map(|i| blend.iter().map(|&(member, share)| share * predictions[member][i]).sum())
-                .collect(),
-        ))
-    }
 }
 
 /// The `predictions` for the training rows that were merged into the rows `set_aside`.
