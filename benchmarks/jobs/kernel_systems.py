@@ -61,15 +61,38 @@ def their_process(name: str, data: Data) -> Callable[[], Any]:
     return lambda: model.fit(data.X, data.y).predict(data.Q)
 
 
+def extended_kernel(name: str, first: Array, second: Array, bandwidths: list[float]) -> Any:
+    """The kernel by its definition, in long doubles."""
+    wide = np.longdouble
+    squares = sum(
+        (np.subtract.outer(a.astype(wide), b.astype(wide)) / bandwidth) ** 2
+        for a, b, bandwidth in zip(first.T, second.T, bandwidths, strict=True)
+    )
+    if name == "gaussian":
+        return np.exp(-squares / 2)
+    s = np.sqrt(2 * SMOOTHNESS[name] * squares)
+    return np.exp(-s) * {"laplace": 1, "matern32": 1 + s, "matern52": 1 + s + s * s / 3}[name]
+
+
 def at_our_scales(name: Any, data: Data) -> Array:
-    """Two searches end at different points of a flat peak, so this checks the fit at ours."""
+    """Two searches end at different points of a flat peak, so this checks the fit at ours.
+
+    A learned noise can be tiny beside the amplitude, so the solution is refined in long doubles.
+    """
+    from scipy.linalg import cho_factor, cho_solve
+
     from kernfit import GaussianProcessRegressor
 
     found = GaussianProcessRegressor(kernel=name).fit(data.X, data.y)
-    kernel = their_kernel(name, [found.bandwidth_[j] for j in range(data.X.shape[1])])
-    system = kernel(data.X) + found.noise_ / found.amplitude_ * np.eye(len(data.X))
-    coefficients = np.linalg.solve(system, data.y - data.y.mean())
-    return np.asarray(kernel(data.Q, data.X) @ coefficients + data.y.mean())
+    bandwidths = [found.bandwidth_[j] for j in range(data.X.shape[1])]
+    system = extended_kernel(name, data.X, data.X, bandwidths)
+    system += found.noise_ / found.amplitude_ * np.eye(len(data.X))
+    factor, centred = cho_factor(system.astype(float)), data.y - data.y.mean()
+    coefficients = np.zeros(len(centred), np.longdouble)
+    for _ in range(4):
+        coefficients += cho_solve(factor, (centred - system @ coefficients).astype(float))
+    sums = extended_kernel(name, data.Q, data.X, bandwidths) @ coefficients
+    return np.asarray(sums + data.y.mean(), dtype=float)
 
 
 def ridge_job(name: str) -> Job:

@@ -24,6 +24,9 @@ const MOST_GROUPS: usize = 256;
 /// The longest step in any logarithm.
 const LONGEST_STEP: f64 = 1.5;
 
+/// The rounding error that a learned fit may have, in deviations of the target.
+const MOST_ROUNDING: f64 = 3e-9;
+
 /// The state of a search. A point is the logarithm of each group's multiple of its reference bandwidth,
 /// then that of the penalty in unit penalties.
 pub struct Climb<'a> {
@@ -33,6 +36,8 @@ pub struct Climb<'a> {
     context: &'a Context,
     unit_penalty: f64,
     mean_weight: f64,
+    /// The observations of the final fit, of which a search may see only some.
+    observations: f64,
     /// The variance of the first target, in which the likelihood measures amplitudes.
     unit_variance: f64,
     work: f64,
@@ -62,6 +67,7 @@ impl<'a> Climb<'a> {
             context,
             unit_penalty,
             mean_weight: data.targets.mean_weight,
+            observations: data.count() as f64,
             unit_variance: size * size,
             work: 0.0,
             last_work: f64::MAX,
@@ -239,9 +245,13 @@ impl<'a> Climb<'a> {
             let mut local = self.local(parts, &factored, &point)?;
             history.push((point.clone(), local.gradient.clone()));
             local.learn_from(&history[history.len().saturating_sub(3)..]);
-            let Some(step) = self.step(&point, &local) else { break };
+            let room = self.room_to_fall(&point, &evidence);
+            let Some(mut step) = self.step(&point, &local, room == 0.0) else { break };
             let (promise, loss) =
                 (-0.5 * (step.transpose() * &local.gradient), self.loss(&point, &evidence));
+            if -step[self.groups()] > room {
+                step = &step * (room / -step[self.groups()]);
+            }
             let mut gain = 0.0;
             for length in [1.0, 0.35, 0.1] {
                 let trial = self.clamped(&(&point + &step * length));
@@ -261,6 +271,26 @@ impl<'a> Climb<'a> {
             }
         }
         Ok((point, evidence))
+    }
+
+    /// How far the log penalty may fall before rounding spoils the predictions.
+    ///
+    /// A straight trend is ever a little likelier under a wider kernel and a smaller penalty, so the loss
+    /// has a valley that falls without end while the fit hardly changes. But the coefficients, which are
+    /// the residuals over the penalty, grow along it, and a prediction is off by ε times their length.
+    fn room_to_fall(&self, point: &Col<f64>, evidence: &Evidence) -> f64 {
+        let squares = evidence.coefficient_squares * self.observations / evidence.count;
+        let room = (MOST_ROUNDING / (f64::EPSILON * squares.sqrt())).ln();
+        // Under a given noise the penalty stands for the amplitude, which must stay free.
+        let has_valley = self.groups() > 0 && !matches!(self.search.known, Known::Noise(_));
+        if !has_valley || point[self.groups()] - room < LEAST_PENALTY.ln() {
+            f64::INFINITY
+        } else if room < 0.5 {
+            // Steps cut so short would gain nothing.
+            0.0
+        } else {
+            room
+        }
     }
 
     fn local(
@@ -302,12 +332,21 @@ impl<'a> Climb<'a> {
     }
 
     /// Newton's step in the variables that are free to move, damped so that none goes much farther than
-    /// [`LONGEST_STEP`] however flat the loss is.
-    fn step(&self, point: &Col<f64>, Local { gradient, curvature }: &Local) -> Option<Col<f64>> {
+    /// [`LONGEST_STEP`] however flat the loss is. If `floored`, the penalty may only rise.
+    fn step(&self, point: &Col<f64>, local: &Local, floored: bool) -> Option<Col<f64>> {
+        let step = self.step_with(point, local, self.fixed_penalty().is_none())?;
+        if floored && step[self.groups()] < 0.0 {
+            return self.step_with(point, local, false);
+        }
+        Some(step)
+    }
+
+    fn step_with(&self, point: &Col<f64>, local: &Local, penalty_moves: bool) -> Option<Col<f64>> {
+        let Local { gradient, curvature } = local;
         let is_free = |i: usize| {
             let (lower, upper) = self.bounds(i);
             let blocked = if gradient[i] > 0.0 { point[i] <= lower } else { point[i] >= upper };
-            !blocked && (i < self.groups() || self.fixed_penalty().is_none())
+            !blocked && (i < self.groups() || penalty_moves)
         };
         let size = point.nrows();
         let downhill = Col::from_fn(size, |i| if is_free(i) { -gradient[i] } else { 0.0 });

@@ -30,6 +30,8 @@ pub struct Evidence {
     pub count: f64,
     /// y'A⁻¹y.
     pub misfit: f64,
+    /// |A⁻¹y|².
+    pub coefficient_squares: f64,
     /// log |A|.
     pub log_determinant: f64,
     /// For each variable, the derivative of log |A|.
@@ -43,6 +45,7 @@ impl Evidence {
     pub fn add(mut self, other: Self) -> Self {
         self.count += other.count;
         self.misfit += other.misfit;
+        self.coefficient_squares += other.coefficient_squares;
         self.log_determinant += other.log_determinant;
         self.traces.iter_mut().zip(other.traces).for_each(|(sum, trace)| *sum += trace);
         self.information += other.information;
@@ -113,6 +116,7 @@ impl<'a> Factored<'a> {
         Evidence {
             count: (data.count() * outputs) as f64,
             misfit: (0..outputs).map(fit).sum::<f64>() + self.scatter,
+            coefficient_squares: self.coefficients.squared_norm_l2(),
             log_determinant: outputs as f64 * log_determinant,
             traces: Vec::new(),
             information: Mat::new(),

@@ -162,3 +162,22 @@ fn a_tiny_given_noise_does_not_cap_the_amplitude() {
     let ratio = number(&tiny, "amplitude") / number(&free, "amplitude");
     assert!((0.3..3.0).contains(&ratio), "{ratio}");
 }
+
+#[test]
+fn a_straight_trend_does_not_draw_the_noise_down_to_rounding() {
+    let mut rows = Rows::new(500, 5, 0.3, 3);
+    for i in 0..500 {
+        rows.y[i] += rows.x.row(i).iter().sum::<f64>() - 0.3 * rows.x[(i, 1)].powi(2);
+    }
+    let queries = Rows::new(100, 5, 0.0, 4).x;
+    for kernel in ["matern32", "matern52"] {
+        let model = rows.fit("gp", json!({"kernel": kernel}));
+        // Each width of vector rounds the kernel's values and their sums in its own way.
+        let given = serde_json::Value::from(model.parameters().clone());
+        let other = rows.fit_in("gp", given, &kernfit::Context::new().vector_bits(128)).unwrap();
+        let predictions = [&model, &other].map(|model| model.predict(&queries).unwrap());
+        assert_close(&predictions[0], &predictions[1], 5e-8, kernel);
+        assert!(number(&model, "noise") / number(&model, "amplitude") > 1e-7, "{kernel}");
+        assert!((number(&model, "noise").sqrt() - 0.3).abs() < 0.03, "{kernel}");
+    }
+}
