@@ -8,6 +8,7 @@ use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::matrix::Matrix;
 use crate::kernels::family::KernelFunction;
+use crate::numeric::linalg::dot;
 use crate::prepare::merged::Merged;
 use crate::solvers::eigen::kernel_product::KernelProduct;
 use crate::solvers::eigen::{Eigenpairs, Eigenproblem};
@@ -45,14 +46,14 @@ impl Components {
         let mut means: Vec<f64> = Vec::new();
         let mut product = |block: MatRef<'_, f64>| {
             let (mut block, width) = (block.to_owned(), block.ncols());
-            project(block.as_mut(), &roots);
+            project(&mut block, &roots, context);
             block.resize_with(order, width + usize::from(means.is_empty()), |i, _| roots[i]);
-            weigh(block.as_mut(), &roots);
+            weigh(&mut block, &roots);
             let mut images = matrix.times(block.as_ref(), context)?;
             means.extend(images.col_iter().skip(width).flat_map(|column| column.iter()));
             images.truncate(order, width);
-            weigh(images.as_mut(), &roots);
-            project(images.as_mut(), &roots);
+            weigh(&mut images, &roots);
+            project(&mut images, &roots, context);
             Ok(images)
         };
         let Eigenpairs { mut values, mut vectors, products, converged } =
@@ -60,7 +61,7 @@ impl Components {
 
         values.retain(|&value| !problem.tied(value, 0.0));
         vectors.truncate(order, values.len());
-        project(vectors.as_mut(), &roots);
+        project(&mut vectors, &roots, context);
         let mut first = 0;
         for equal in values.chunk_by(|&larger, &smaller| problem.tied(larger, smaller)) {
             orient(vectors.subcols_mut(first, equal.len()), &roots);
@@ -84,16 +85,17 @@ impl Components {
     }
 }
 
-fn weigh(block: MatMut<'_, f64>, roots: &[f64]) {
-    for column in block.col_iter_mut() {
-        column.iter_mut().zip(roots).for_each(|(entry, root)| *entry *= root);
+fn weigh(block: &mut Mat<f64>, roots: &[f64]) {
+    for j in 0..block.ncols() {
+        block.col_as_slice_mut(j).iter_mut().zip(roots).for_each(|(entry, root)| *entry *= root);
     }
 }
 
 /// Removes from each column its part along the unit vector `roots`.
-fn project(block: MatMut<'_, f64>, roots: &[f64]) {
-    for column in block.col_iter_mut() {
-        let along: f64 = column.as_ref().iter().zip(roots).map(|(entry, root)| entry * root).sum();
+fn project(block: &mut Mat<f64>, roots: &[f64], context: &Context) {
+    for j in 0..block.ncols() {
+        let column = block.col_as_slice_mut(j);
+        let along = dot(context.simd_level(), column, roots);
         column.iter_mut().zip(roots).for_each(|(entry, root)| *entry -= along * root);
     }
 }

@@ -1,17 +1,17 @@
 //! A kernel matrix times a block of columns. Each tile of its lower triangle is computed once and used
 //! on both sides of the diagonal.
 
-use super::times;
 use crate::base::context::{Context, ranges};
 use crate::base::error::Result;
 use crate::base::matrix::Matrix;
+use crate::base::pages;
 use crate::engine::gram::Gram;
 use crate::kernels::family::{Form, KernelFunction};
+use crate::numeric::linalg::times;
 use crate::solvers::linear_features::linear_features;
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use std::ops::Range;
-use std::sync::OnceLock;
 
 /// The side of a tile, which stays in a core's own cache.
 const TILE: usize = 256;
@@ -24,18 +24,22 @@ const STORED_BYTES_A_COLUMN: u64 = 64 << 20;
 const FEW_COLUMNS: usize = 24;
 const FEW_PASSES: usize = 10;
 
+/// The tiles of this many rows stay in the processor's cache, and are always stored.
+const FEW_ROWS: usize = 2000;
+
 pub enum KernelProduct<'a> {
     /// The kernel's constant is left out.
     Features(Matrix),
-    Tiles(Tiles<'a>),
+    Tiles(Box<Tiles<'a>>),
 }
 
 pub struct Tiles<'a> {
     kernel: &'a KernelFunction,
     gram: Gram,
     points: &'a Matrix,
-    /// The first strips of tiles, as many as are worth their memory.
-    stored: Vec<OnceLock<Matrix>>,
+    /// The rows whose strips of tiles are worth their memory, and those strips, one after another.
+    stored_rows: usize,
+    stored: Vec<f64>,
     passes: usize,
 }
 
@@ -51,9 +55,10 @@ impl<'a> KernelProduct<'a> {
             // A triangle of entries of eight bytes.
             _ => (bytes as f64 / 4.0).sqrt() as usize / TILE,
         };
-        let (gram, stored) =
-            (Gram::new(kernel, points.view(), context)?, vec![OnceLock::new(); strips]);
-        Ok(Self::Tiles(Tiles { kernel, gram, points, stored, passes: 0 }))
+        let (gram, stored_rows) =
+            (Gram::new(kernel, points.view(), context)?, points.rows().min(strips * TILE));
+        let tiles = Tiles { kernel, gram, points, stored_rows, stored: Vec::new(), passes: 0 };
+        Ok(Self::Tiles(Box::new(tiles)))
     }
 
     pub fn diagonal(&self, i: usize) -> f64 {
@@ -72,13 +77,43 @@ impl<'a> KernelProduct<'a> {
             })),
             Self::Tiles(tiles) => {
                 tiles.passes += 1;
+                tiles.store(context)?;
                 tiles.times(block, context)
             }
         }
     }
 }
 
+/// Where the strip that starts at `row` lies among the stored ones.
+fn strip_start(row: usize) -> usize {
+    row * (row + TILE) / 2
+}
+
 impl Tiles<'_> {
+    /// Stores the strips, once that is worthwhile.
+    fn store(&mut self, context: &Context) -> Result<()> {
+        let worthwhile = self.points.cols() >= FEW_COLUMNS
+            || self.passes > FEW_PASSES
+            || self.points.rows() <= FEW_ROWS;
+        if !worthwhile || !self.stored.is_empty() {
+            return Ok(());
+        }
+        let strips = || ranges(self.stored_rows, TILE);
+        let mut stored = pages::zeros(strips().map(|rows| rows.len() * rows.end).sum());
+        let (mut rest, mut tasks) = (&mut stored[..], Vec::new());
+        for rows in strips() {
+            tasks.push((rest.split_off_mut(..rows.len() * rows.end).unwrap_or_default(), rows));
+        }
+        tasks.reverse();
+        context.map_items(tasks, |(strip, rows)| {
+            let tiles = ranges(rows.end, TILE).zip(strip.chunks_mut(rows.len() * TILE));
+            tiles.for_each(|(columns, tile)| self.fill(&rows, &columns, tile, context));
+            Ok(())
+        })?;
+        self.stored = stored;
+        Ok(())
+    }
+
     fn times(&self, block: MatRef<'_, f64>, context: &Context) -> Result<Mat<f64>> {
         if context.device().is_some() && !matches!(self.kernel.form, Form::Table(_)) {
             let weights = Matrix::from_fn(block.nrows(), block.ncols(), |i, j| block[(i, j)]);
@@ -113,22 +148,11 @@ impl Tiles<'_> {
         mut sums: MatMut<'_, f64>,
         context: &Context,
     ) {
-        let worthwhile = self.points.cols() >= FEW_COLUMNS || self.passes > FEW_PASSES;
-        let stored = self.stored.get(rows.start / TILE).filter(|_| worthwhile).map(|strip| {
-            strip.get_or_init(|| {
-                let mut strip = Matrix::zeros(rows.len(), rows.end);
-                for (columns, tile) in
-                    ranges(rows.end, TILE).zip(strip.as_mut_slice().chunks_mut(rows.len() * TILE))
-                {
-                    self.fill(&rows, &columns, tile, context);
-                }
-                strip
-            })
-        });
+        let stored = self.stored.get(strip_start(rows.start)..).filter(|rest| !rest.is_empty());
         let mut scratch = vec![0.0; if stored.is_some() { 0 } else { rows.len() * TILE }];
         for columns in ranges(rows.end, TILE) {
             let entries = match stored {
-                Some(strip) => &strip.as_slice()[rows.len() * columns.start..],
+                Some(strip) => &strip[rows.len() * columns.start..],
                 None => {
                     self.fill(&rows, &columns, &mut scratch, context);
                     &scratch

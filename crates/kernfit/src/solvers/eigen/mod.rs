@@ -7,10 +7,8 @@
 pub mod kernel_product;
 
 use crate::base::context::Context;
-use crate::base::error::{Error, ErrorKind, Result};
-use faer::diag::Diag;
-use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
+use crate::base::error::Result;
+use crate::numeric::linalg::{eigen_of, times};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
 
@@ -22,6 +20,11 @@ const MOST_PRODUCTS: usize = 300;
 
 /// The blocks that the basis holds before it restarts.
 const BLOCKS: usize = 10;
+
+/// Up to this order, finding the Ritz pairs costs more than a product. They are then looked at only when
+/// the residuals should be small enough, if their logarithm falls by this much with each product.
+const SMALL_ORDER: usize = 2000;
+const USUAL_GAIN: f64 = 2.5;
 
 /// Multiplies the matrix by a block of columns.
 pub type Product<'a> = &'a mut (dyn FnMut(MatRef<'_, f64>) -> Result<Mat<f64>> + Send);
@@ -80,11 +83,18 @@ impl Eigenproblem {
         let mut rng = fastrand::Rng::with_seed(0);
         let mut basis = Basis::new(self.order, BLOCKS * block, par);
         let mut directions = Mat::from_fn(self.order, block, |_, _| rng.f64() - 0.5);
-        let mut products = 0;
+        let (mut products, mut next_look) = (0, 1);
         loop {
             context.check_cancelled()?;
-            basis.grow(directions, product, &mut rng)?;
+            let novelty = basis.grow(directions, product, &mut rng)?;
             products += 1;
+            let is_full = basis.size + block > BLOCKS * block;
+            // Directions with little that is new mean that the basis already holds some eigenvectors.
+            if products < next_look && !is_full && novelty > 1e-3 {
+                // The last images add to the basis what the residuals would.
+                directions = basis.images.subcols(basis.size - block, block).to_owned();
+                continue;
+            }
             let (mut values, rotation) = decompose(basis.projected(), par)?;
             let (vectors, mut residuals) = basis.rotated(rotation.subcols(0, block));
             for (j, value) in values[..block].iter().enumerate() {
@@ -95,13 +105,19 @@ impl Eigenproblem {
             // A residual is orthogonal to the basis, so the gap that turns it into an error is that to
             // the eigenvalues beyond the block, however near the vector's neighbours are.
             let allowance = |j: usize| (ACCURACY * (values[j] - values[block - 1])).max(self.noise);
-            let converged = (0..wanted).all(|j| residuals.col(j).norm_l2() <= allowance(j));
+            let excess = |j: usize| residuals.col(j).norm_l2() / allowance(j);
+            let excess = (0..wanted).map(excess).fold(0.0, f64::max);
+            let converged = excess <= 1.0;
             if converged || products == MOST_PRODUCTS {
                 values.truncate(wanted);
                 let vectors = vectors.subcols(0, wanted).to_owned();
                 return Ok(Eigenpairs { values, vectors, products, converged });
             }
-            if basis.size + block > BLOCKS * block {
+            if self.order <= SMALL_ORDER {
+                let steps = (excess.ln() / USUAL_GAIN).round().min(BLOCKS as f64) as usize;
+                next_look = (products + steps).min(MOST_PRODUCTS);
+            }
+            if is_full {
                 basis.restart(rotation.subcols(0, BLOCKS / 2 * block), &values);
             }
             directions = residuals;
@@ -142,26 +158,30 @@ impl Basis {
         self.projected.submatrix(0, 0, self.size, self.size)
     }
 
+    /// Adds `directions`, and gives the least part of one that was new.
     fn grow(
         &mut self,
         mut directions: Mat<f64>,
         product: Product<'_>,
         rng: &mut fastrand::Rng,
-    ) -> Result<()> {
+    ) -> Result<f64> {
+        let novelty = self.orthonormalise(&mut directions, rng);
         // A sweep leaves errors as large as its cancellation was. Two are enough unless columns are lost.
-        for _ in 0..8 {
-            if self.orthonormalise(&mut directions, rng) > 0.5 {
+        for _ in 0..7 {
+            if novelty > 0.5 || self.orthonormalise(&mut directions, rng) > 0.5 {
                 break;
             }
         }
         let images = product(directions.as_ref())?;
         let (order, first, size) = (directions.nrows(), self.size, self.size + directions.ncols());
-        self.vectors.resize_with(order, size, |i, j| directions[(i, j - first)]);
-        self.images.resize_with(order, size, |i, j| images[(i, j - first)]);
+        for (all, new) in [(&mut self.vectors, &directions), (&mut self.images, &images)] {
+            all.resize_with(order, size, |_, _| 0.0);
+            all.subcols_mut(first, size - first).copy_from(new);
+        }
         let rows = self.projected.submatrix_mut(first, 0, size - first, size);
         matmul(rows, Accum::Replace, images.transpose(), &self.vectors, 1.0, self.par);
         self.size = size;
-        Ok(())
+        Ok(novelty)
     }
 
     /// Makes `block` orthonormal, and orthogonal to the basis, and gives the least part of a column that
@@ -212,30 +232,9 @@ impl Basis {
     }
 }
 
-fn times(a: MatRef<'_, f64>, b: MatRef<'_, f64>, par: Par) -> Mat<f64> {
-    let mut product = Mat::zeros(a.nrows(), b.ncols());
-    matmul(&mut product, Accum::Replace, a, b, 1.0, par);
-    product
-}
-
 /// All eigenvalues, from the largest, and eigenvectors of the matrix whose lower triangle is `lower`.
 fn decompose(lower: MatRef<'_, f64>, par: Par) -> Result<(Vec<f64>, Mat<f64>)> {
-    let order = lower.nrows();
-    let par = if order < 500 { Par::Seq } else { par };
-    let (mut values, mut vectors) = (Diag::zeros(order), Mat::zeros(order, order));
-    let scratch =
-        self_adjoint_evd_scratch::<f64>(order, ComputeEigenvectors::Yes, par, Default::default());
-    // At this scale no square overflows or underflows.
-    let scale = lower.norm_max().max(f64::MIN_POSITIVE);
-    self_adjoint_evd(
-        (lower * faer::Scale(1.0 / scale)).as_ref(),
-        values.as_mut(),
-        Some(vectors.as_mut()),
-        par,
-        MemStack::new(&mut MemBuffer::new(scratch)),
-        Default::default(),
-    )
-    .map_err(|_| Error::new(ErrorKind::Numerical, "the eigenvalues could not be found"))?;
-    let values = values.column_vector().iter().rev().map(|value| value * scale).collect();
+    let (mut values, vectors) = eigen_of(lower, if lower.nrows() < 500 { Par::Seq } else { par })?;
+    values.reverse();
     Ok((values, vectors.reverse_cols().to_owned()))
 }
