@@ -273,6 +273,11 @@ impl<'a> Simplex<'a> {
     /// The plane through the supports' targets with `jitter`, by iterative refinement of the current one.
     fn plane(&self, jitter: f64) -> Vec<f64> {
         let (mut theta, rank) = (self.theta.clone(), self.theta.len());
+        // Refinement would only come ever nearer to zero, as when most targets are one value.
+        let is_level = |support: &Support| matches!(*support, Support::Row(row) if self.rows.get(row, rank + TARGET) == 0.0);
+        if jitter == 0.0 && self.supports.iter().all(is_level) {
+            return vec![0.0; rank];
+        }
         for _ in 0..3 {
             for (edge, support) in self.supports.iter().enumerate() {
                 let Support::Row(row) = *support else { continue };

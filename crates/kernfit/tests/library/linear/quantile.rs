@@ -146,3 +146,13 @@ proptest! {
         assert_close(&estimates(&reversed), &estimates(&model), 1e-9, "row order");
     }
 }
+
+#[test]
+fn a_target_that_is_mostly_zero_has_a_median_of_exactly_zero() {
+    let x = crate::support::normal_matrix(60, 3, 1);
+    for rare in [0.0, 7.0] {
+        let y: Vec<f64> = (0..60).map(|i| if i % 10 == 3 { rare } else { 0.0 }).collect();
+        let model = QuantileRegressor::new().fit(&x, &y).unwrap();
+        assert_eq!(model.predict(&x).unwrap().to_vec(), [0.0; 60]);
+    }
+}
