@@ -2,6 +2,7 @@
 //! product, which is where the cores and the time go.
 
 use super::block::{Block, in_lanes};
+use super::kernel_matrix::KernelMatrix;
 use super::variable::{Extremes, Variable};
 use super::{Dual, Solution, Stopping, newton, pairs};
 use crate::base::context::Context;
@@ -30,8 +31,14 @@ const SMALL_POLISH: usize = 400usize.pow(3);
 /// The most working sets that polishing may take.
 const POLISHING_ROUNDS: usize = 40;
 
+/// When one working set holds all the variables and this many solutions of it in a row do not narrow the
+/// gap, what is left is rounding.
+const IDLE_ROUNDS: usize = 200;
+
 pub struct Decomposition<'a> {
     dual: &'a Dual<'a>,
+    /// The dual's own, until its rounding would matter.
+    matrix: &'a dyn KernelMatrix,
     context: &'a Context,
     variables: Vec<Variable>,
     /// Each target less Kβ. Those of rows that are left out lag until the rows come back.
@@ -60,6 +67,7 @@ impl<'a> Decomposition<'a> {
         let count = variables.len();
         let mut solver = Self {
             dual,
+            matrix: dual.kernel,
             context,
             variables,
             residuals: Vec::new(),
@@ -79,14 +87,14 @@ impl<'a> Decomposition<'a> {
 
     pub fn finish(mut self, stopping: Stopping) -> Result<Solution> {
         let everyone = self.everyone();
-        self.descend(&everyone, stopping.gap)?;
+        self.reach(stopping.gap)?;
         let free = self.variables.iter().filter(|variable| variable.is_free()).count();
         let affordable = free <= MOST_FREE && free.pow(3) <= SMALL_POLISH.max(self.work);
         if stopping.polished_gap < stopping.gap && affordable {
             self.most_rounds = self.rounds + POLISHING_ROUNDS;
-            self.descend(&everyone, stopping.polished_gap)?;
+            self.reach(stopping.polished_gap)?;
             self.most_rounds = usize::MAX;
-            self.descend(&everyone, stopping.gap)?;
+            self.reach(stopping.gap)?;
         }
         // Residuals that were only ever updated agree with one another even when they are wrong.
         let total: f64 = self.variables.iter().map(|variable| variable.value.abs()).sum();
@@ -117,13 +125,37 @@ impl<'a> Decomposition<'a> {
         self.catch_up(&everyone, &everyone, &vec![0.0; everyone.len()])
     }
 
-    /// Moves the `active` variables until their gap is within `goal`, or the budget is spent.
+    /// Brings the gap of all the variables within `goal`, on the true matrix if a rounded one will not do.
+    fn reach(&mut self, goal: f64) -> Result<()> {
+        let everyone = self.everyone();
+        self.descend(&everyone, goal)?;
+        let Some(finer) = self.finer_matrix(goal) else { return Ok(()) };
+        self.matrix = finer;
+        self.recompute_residuals()?;
+        self.descend(&everyone, goal)
+    }
+
+    /// The true matrix, if the rounding of the one in use could be a tenth of `goal`.
+    fn finer_matrix(&self, goal: f64) -> Option<&'a dyn KernelMatrix> {
+        let (error, finer) = self.matrix.rounding()?;
+        let squares: f64 = self.variables.iter().map(|variable| variable.value.powi(2)).sum();
+        // Entries are rounded independently, so this is five deviations of a residual's error.
+        (3.0 * error * squares.sqrt() > 0.1 * goal).then_some(finer)
+    }
+
+    /// Moves the `active` variables until their gap is within `goal`, the budget is spent, or the matrix
+    /// is too coarse.
     fn descend(&mut self, active: &[u32], goal: f64) -> Result<()> {
+        let (mut least_gap, mut idle) = (f64::INFINITY, 0);
         loop {
             self.context.check_cancelled()?;
             let extremes = self.extremes(active);
-            let spent = self.iterations >= self.most_iterations || self.rounds >= self.most_rounds;
-            if extremes.gap() <= goal || spent {
+            let is_idle = active.len() <= SET_SIZE && extremes.gap() >= least_gap;
+            (least_gap, idle) = (least_gap.min(extremes.gap()), if is_idle { idle + 1 } else { 0 });
+            let spent = self.iterations >= self.most_iterations
+                || self.rounds >= self.most_rounds
+                || idle >= IDLE_ROUNDS;
+            if extremes.gap() <= goal || spent || self.finer_matrix(goal).is_some() {
                 return Ok(());
             }
             let reach = SETTLED * extremes.gap();
@@ -151,7 +183,7 @@ impl<'a> Decomposition<'a> {
         let largest = LARGEST_SET.min(self.variables.len());
         let room = self.kernel.room(largest * largest.div_ceil(LANES));
         let kernel = &mut room[..size * size.div_ceil(LANES)];
-        self.dual.kernel.block(&working, kernel.as_flattened_mut(), self.context)?;
+        self.matrix.block(&working, kernel.as_flattened_mut(), self.context)?;
         let mut block = Block {
             kernel,
             variables: working.iter().map(|&i| self.variables[i as usize]).collect(),
@@ -217,7 +249,7 @@ impl<'a> Decomposition<'a> {
         if columns.is_empty() {
             return Ok(());
         }
-        let sums = self.dual.kernel.product(lagging, &columns, &changes, self.context)?;
+        let sums = self.matrix.product(lagging, &columns, &changes, self.context)?;
         self.work += lagging.len() * columns.len();
         if !sums.iter().all(|sum| sum.abs() < 1e200) {
             return Err(Error::new(ErrorKind::Numerical, "the support vector machine overflowed")

@@ -1,20 +1,18 @@
 //! What the solver asks of a kernel matrix, and the cheapest way to answer for each kind of kernel.
 
+use super::cache::Cached;
 use crate::base::context::{Context, ranges};
 use crate::base::error::Result;
 use crate::base::matrix::{Matrix, MatrixView};
-use crate::engine::gram::{Gram, dot};
+use crate::engine::gram::Gram;
 use crate::kernels::family::{Form, KernelFunction};
 use crate::numeric::lanes::LANES;
+use crate::numeric::linalg::dot;
 use crate::solvers::linear_features::linear_features;
 use fearless_simd::dispatch;
-use std::sync::{Mutex, PoisonError};
 
 /// With fewer columns, computing a kernel value again is about as quick as fetching it from memory.
 const FEWEST_COLUMNS_TO_CACHE: usize = 40;
-
-/// From this many columns, a row is worth storing the first time that all of it is needed.
-const MANY_COLUMNS: usize = 80;
 
 /// The most memory for the cache, if the limit leaves that much.
 const LARGEST_CACHE: u64 = 2 << 30;
@@ -34,6 +32,11 @@ pub trait KernelMatrix: Sync {
         factors: &[f64],
         context: &Context,
     ) -> Result<Vec<f64>>;
+
+    /// If entries have been rounded to save memory: the most that one is off by, and the true matrix.
+    fn rounding(&self) -> Option<(f64, &dyn KernelMatrix)> {
+        None
+    }
 }
 
 /// The matrix of `kernel` among `points`, up to a constant, which the dual problem ignores. It keeps at
@@ -50,15 +53,14 @@ pub fn kernel_matrix<'a>(
         let places = (0..points.rows()).map(|i| points.get(i, 0) as usize).collect();
         Box::new(Tabled { table, places })
     } else if points.cols() >= FEWEST_COLUMNS_TO_CACHE {
-        let cache = Cache::new(points.rows(), memory.min(LARGEST_CACHE) as usize);
-        Box::new(Cached { computed, cache: cache.into() })
+        Box::new(Cached::new(computed, memory.min(LARGEST_CACHE) as usize))
     } else {
         Box::new(computed)
     }
 }
 
 /// The rows of a block of `size`, without their padding, which is cleared.
-fn unpadded(out: &mut [f64], size: usize) -> Vec<&mut [f64]> {
+pub(super) fn unpadded(out: &mut [f64], size: usize) -> Vec<&mut [f64]> {
     let rows = out.chunks_exact_mut(size.next_multiple_of(LANES)).map(|row| {
         let (row, padding) = row.split_at_mut(size);
         padding.fill(0.0);
@@ -79,13 +81,13 @@ fn for_each_row(
 }
 
 /// Every entry is computed when it is needed, and none is kept.
-struct Computed<'a> {
-    kernel: &'a KernelFunction,
-    points: MatrixView<'a>,
+pub(super) struct Computed<'a> {
+    pub kernel: &'a KernelFunction,
+    pub points: MatrixView<'a>,
 }
 
 impl Computed<'_> {
-    fn select(&self, rows: &[u32]) -> Matrix {
+    pub fn select(&self, rows: &[u32]) -> Matrix {
         let mut selected = Matrix::zeros(rows.len(), self.points.cols());
         for (place, &row) in rows.iter().enumerate() {
             self.points.copy_row_into(row as usize, selected.row_mut(place));
@@ -155,7 +157,7 @@ impl KernelMatrix for Tabled<'_> {
     fn block(&self, rows: &[u32], out: &mut [f64], context: &Context) -> Result<()> {
         let places: Vec<usize> = rows.iter().map(|&i| self.places[i as usize]).collect();
         let stored = places.iter().map(|&i| self.table.row(i));
-        gather(stored.zip(unpadded(out, rows.len())).collect(), &places, context)
+        gather(stored.zip(unpadded(out, rows.len())).collect(), &places, 1.0, context)
     }
 
     fn product(
@@ -172,25 +174,39 @@ impl KernelMatrix for Tabled<'_> {
     }
 }
 
-/// Copies the entries at `places` from each stored row to its partner.
-fn gather(rows: Vec<(&[f64], &mut [f64])>, places: &[usize], context: &Context) -> Result<()> {
-    let copy = |(row, out): (&[f64], &mut [f64])| {
-        out.iter_mut().zip(places).for_each(|(out, &j)| *out = row[j]);
+/// Copies the entries at `places`, times `unit`, from each stored row to its partner.
+pub(super) fn gather<T: Copy + Into<f64> + Sync>(
+    rows: Vec<(&[T], &mut [f64])>,
+    places: &[usize],
+    unit: f64,
+    context: &Context,
+) -> Result<()> {
+    let copy = |(row, out): (&[T], &mut [f64])| {
+        out.iter_mut().zip(places).for_each(|(out, &j)| *out = unit * row[j].into());
         Ok(())
     };
     context.map_items(rows, copy).map(drop)
 }
 
 /// The sum of stored rows of `length` entries, each times its factor.
-fn combine(terms: &[(&[f64], f64)], length: usize, context: &Context) -> Result<Vec<f64>> {
+pub(super) fn combine<T: Copy + Into<f64> + Sync>(
+    terms: &[(&[T], f64)],
+    length: usize,
+    context: &Context,
+) -> Result<Vec<f64>> {
     let mut sums = vec![0.0; length];
-    let size = length.div_ceil(context.thread_count()).clamp(512, 2048);
+    let size = length.div_ceil(context.thread_count()).clamp(512, 4096);
     context.map_items(
         ranges(length, size).zip(sums.chunks_mut(size)).collect(),
         |(part, sums)| {
-            dispatch!(context.simd_level(), _ => for (row, factor) in terms {
-                for (sum, entry) in sums.iter_mut().zip(&row[part.clone()]) {
-                    *sum += factor * entry;
+            // Memory is read faster from several places at once.
+            let (eights, rest) = terms.as_chunks::<8>();
+            dispatch!(context.simd_level(), _ => {
+                for terms in eights {
+                    add_rows(sums, terms, part.start);
+                }
+                for term in rest {
+                    add_rows(sums, std::array::from_ref(term), part.start);
                 }
             });
             Ok(())
@@ -199,99 +215,22 @@ fn combine(terms: &[(&[f64], f64)], length: usize, context: &Context) -> Result<
     Ok(sums)
 }
 
-/// The rows that keep being asked for are stored, while there is room.
-struct Cached<'a> {
-    computed: Computed<'a>,
-    cache: Mutex<Cache>,
-}
-
-/// Nothing is evicted: the solver goes round its free rows in turn, so that the row used longest ago
-/// is the one needed next.
-struct Cache {
-    /// Memory is touched only as the rows are filled.
-    rows: Matrix,
-    filled: usize,
-    /// Where each row of the kernel matrix is stored.
-    slots: Vec<Option<usize>>,
-    /// How many entries of each row have been asked for.
-    spent: Vec<usize>,
-    gram: Option<Gram>,
-}
-
-impl Cache {
-    fn new(count: usize, bytes: usize) -> Self {
-        let rows = Matrix::zeros((bytes / 8 / count.max(1)).min(count), count);
-        Self { rows, filled: 0, slots: vec![None; count], spent: vec![0; count], gram: None }
+/// Adds to `sums` each row, from entry `first` on, times its factor.
+#[inline(always)]
+fn add_rows<T: Copy + Into<f64>, const N: usize>(
+    sums: &mut [f64],
+    terms: &[(&[T], f64); N],
+    first: usize,
+) {
+    let mut terms = *terms;
+    for (row, _) in &mut terms {
+        *row = &row[first..][..sums.len()];
     }
-
-    /// Stores those of `columns` that are being asked for often enough to repay the memory.
-    fn admit(&mut self, columns: &[u32], computed: &Computed<'_>, context: &Context) -> Result<()> {
-        let (count, room) = (self.slots.len(), self.rows.rows() - self.filled);
-        let price = count.max(count * MANY_COLUMNS.pow(2) / computed.points.cols().pow(2));
-        let deserves =
-            |&j: &u32| self.slots[j as usize].is_none() && self.spent[j as usize] >= price;
-        let admitted: Vec<u32> = columns.iter().copied().filter(deserves).take(room).collect();
-        if admitted.is_empty() {
-            return Ok(());
+    for (i, sum) in sums.iter_mut().enumerate() {
+        let mut added = *sum;
+        for (row, factor) in terms {
+            added += factor * row[i].into();
         }
-        let gram = match &mut self.gram {
-            Some(gram) => gram,
-            none => none.insert(Gram::new(computed.kernel, computed.points, context)?),
-        };
-        let rows = self.rows.as_mut_slice().chunks_mut(count).skip(self.filled);
-        gram.fill(computed.select(&admitted).view(), rows.take(admitted.len()).collect(), context)?;
-        for j in admitted {
-            self.slots[j as usize] = Some(self.filled);
-            self.filled += 1;
-        }
-        Ok(())
-    }
-}
-
-impl KernelMatrix for Cached<'_> {
-    fn block(&self, rows: &[u32], out: &mut [f64], context: &Context) -> Result<()> {
-        let cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
-        let (mut stored, mut others, mut other_outs) = (Vec::new(), Vec::new(), Vec::new());
-        for (&i, out) in rows.iter().zip(unpadded(out, rows.len())) {
-            match cache.slots[i as usize] {
-                None => {
-                    others.push(i);
-                    other_outs.push(out);
-                }
-                Some(slot) => stored.push((cache.rows.row(slot), out)),
-            }
-        }
-        gather(stored, &rows.iter().map(|&j| j as usize).collect::<Vec<_>>(), context)?;
-        let gram = Gram::new(self.computed.kernel, self.computed.select(rows).view(), context)?;
-        gram.fill(self.computed.select(&others).view(), other_outs, context)
-    }
-
-    fn product(
-        &self,
-        rows: &[u32],
-        columns: &[u32],
-        factors: &[f64],
-        context: &Context,
-    ) -> Result<Vec<f64>> {
-        let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
-        columns.iter().for_each(|&j| cache.spent[j as usize] += rows.len());
-        cache.admit(columns, &self.computed, context)?;
-        let (mut stored, mut others, mut other_factors) = (Vec::new(), Vec::new(), Vec::new());
-        for (&j, &factor) in columns.iter().zip(factors) {
-            match cache.slots[j as usize] {
-                None => {
-                    others.push(j);
-                    other_factors.push(factor);
-                }
-                Some(slot) => stored.push((cache.rows.row(slot), factor)),
-            }
-        }
-        let whole = combine(&stored, cache.slots.len(), context)?;
-        let mut sums = match others[..] {
-            [] => vec![0.0; rows.len()],
-            _ => self.computed.product(rows, &others, &other_factors, context)?,
-        };
-        sums.iter_mut().zip(rows).for_each(|(sum, &i)| *sum += whole[i as usize]);
-        Ok(sums)
+        *sum = added;
     }
 }

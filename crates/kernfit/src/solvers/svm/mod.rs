@@ -14,6 +14,7 @@
 //! between [`pairs`] and, where those crawl, by [`newton`] steps, which also make the end exact.
 
 mod block;
+mod cache;
 mod decomposition;
 pub mod kernel_matrix;
 mod newton;

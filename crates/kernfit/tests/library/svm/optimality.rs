@@ -75,10 +75,15 @@ fn problems_of_many_working_sets_reach_the_tolerance() {
 #[test]
 fn a_cache_of_any_size_gives_the_optimum() {
     let (x, y) = wavy(2200, 80, 2);
-    let settings = &kernels(11.0, &json!({"C": 10.0, "epsilon": 0.1, "tol": 1e-6}))[0];
-    for context in [Context::new(), Context::new().memory_limit(28 << 20)] {
+    // The cache's rounding serves for the first tolerance, and is too coarse for the second.
+    for (tol, context) in [
+        (1e-4, Context::new()),
+        (1e-9, Context::new()),
+        (1e-6, Context::new().memory_limit(28 << 20)),
+    ] {
+        let settings = &kernels(11.0, &json!({"C": 10.0, "epsilon": 0.1, "tol": tol}))[0];
         let model = fit_within("svr", settings.clone(), &Dataset::new(&x, &y).unwrap(), &context);
-        assert!(violation(&model, settings, &x, &y, &[1.0; 2200]) < 1e-6);
+        assert!(violation(&model, settings, &x, &y, &[1.0; 2200]) < tol, "{tol}");
     }
 }
 
@@ -143,4 +148,17 @@ fn a_run_can_be_interrupted_midway() {
     let svr = kernfit::SVR::new().c(1000.0).epsilon(0.0).gamma(0.5);
     let stopped = kernfit::Estimator::fit_with(&svr, &Dataset::new(&x, &y).unwrap(), &context);
     assert_eq!(stopped.unwrap_err().kind(), ErrorKind::Cancelled);
+}
+
+#[test]
+fn a_run_that_rounding_halts_ends_soon() {
+    // The one heavy row sets the scale, so the kernel's values for the others are vast.
+    let weights = [1e12, 1.0, 1.0, 1.0, 1.0];
+    for seed in 0..12 {
+        let (line, y) = wavy(5, 1, seed);
+        let x = Matrix::from_fn(5, 4, |i, _| line[(i, 0)]);
+        let data = Dataset::new(&x, &y).unwrap().with_weights(&weights).unwrap();
+        let model = fit_within("svr", json!({"kernel": "polynomial"}), &data, &Context::new());
+        assert!(attribute(&model, "n_iter")[0] < 1e6, "{seed}: {:?}", model.notes());
+    }
 }
