@@ -3,15 +3,16 @@
 use super::machine::{Machine, Problem, pairs};
 use crate::base::archive::{Archive, require};
 use crate::base::context::{Context, ranges};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::Result;
 use crate::base::matrix::{Matrix, MatrixView};
 use crate::base::notes::Tally;
 use crate::engine::expansion::Expansion;
-use crate::estimator::explanation::{Parts, TermShare};
+use crate::estimator::explanation::Parts;
 use crate::estimator::predictor::{Attribute, Dimensions, Predictor, Quantity};
 use crate::kernels::family::{Form, Power};
 use crate::prepare::training::Block;
 use crate::solvers::svm::Solution;
+use std::ops::Range;
 
 /// The most values of pairs of classes that are held at once.
 const BATCH_VALUES: usize = 1 << 22;
@@ -19,11 +20,14 @@ const BATCH_VALUES: usize = 1 << 22;
 /// The support rows as the input had them, class by class, with its copies apart.
 #[derive(Debug)]
 pub struct Support {
-    rows: Vec<usize>,
-    /// A row for each of them.
-    coefficients: Matrix,
+    pub(super) rows: Vec<usize>,
+    /// For each of them: a row of coefficients, its target or class, and its place among the centres of
+    /// its class's expansion.
+    pub(super) coefficients: Matrix,
+    pub(super) targets: Vec<f64>,
+    pub(super) centres: Vec<usize>,
     /// How many each class has.
-    counts: Vec<usize>,
+    pub(super) counts: Vec<usize>,
 }
 
 impl Support {
@@ -44,7 +48,33 @@ impl Support {
             let place = places[rows[i]];
             merged[(place, j)] * (block.weight(rows[i]) / problem.rows.weights[place])
         });
-        Self { rows: rows.into_iter().map(input_row).collect(), coefficients, counts }
+        let mut ranks = vec![0; merged.rows()];
+        for support in problem.support(&merged) {
+            support.into_iter().enumerate().for_each(|(rank, place)| ranks[place] = rank);
+        }
+        Self {
+            targets: rows.iter().map(|&row| block.y.get(row, 0)).collect(),
+            centres: rows.iter().map(|&row| ranks[places[row]]).collect(),
+            rows: rows.into_iter().map(input_row).collect(),
+            coefficients,
+            counts,
+        }
+    }
+
+    /// The places here of the rows of class `group`.
+    pub fn of_group(&self, group: usize) -> Range<usize> {
+        let start = self.counts[..group].iter().sum();
+        start..start + self.counts[group]
+    }
+
+    /// Whether these, read from a file, are rows of `machine`.
+    fn suits(&self, machine: &Machine) -> bool {
+        let total = self.counts.iter().try_fold(0usize, |total, &count| total.checked_add(count));
+        let is_within = |(number, group): (usize, &Expansion)| {
+            let is_own = |i: usize| self.counts.len() == 1 || self.targets[i] == number as f64;
+            self.of_group(number).all(|i| self.centres[i] < group.centres().rows() && is_own(i))
+        };
+        total == Some(self.rows.len()) && machine.groups.iter().enumerate().all(is_within)
     }
 }
 
@@ -57,7 +87,7 @@ pub struct SupportVectors {
 }
 
 impl SupportVectors {
-    fn is_classifier(&self) -> bool {
+    pub(super) fn is_classifier(&self) -> bool {
         self.machine.groups.len() > 1
     }
 
@@ -89,7 +119,7 @@ impl SupportVectors {
 
     /// If the kernel is of degree 1, each dual problem's slopes in the columns' own units, one row for
     /// each column.
-    fn slopes(&self) -> Option<Matrix> {
+    pub(super) fn slopes(&self) -> Option<Matrix> {
         let kernel = self.machine.groups[0].kernel();
         let Form::Product(Power { gamma, degree: 1, .. }) = kernel.form else { return None };
         let part = |group: &Expansion| {
@@ -103,7 +133,7 @@ impl SupportVectors {
     }
 
     /// The intercepts; those that go with `slopes` are the values where every column is 0.
-    fn intercepts(&self, slopes: Option<&Matrix>) -> Vec<f64> {
+    pub(super) fn intercepts(&self, slopes: Option<&Matrix>) -> Vec<f64> {
         let (mut intercepts, origin) =
             (self.machine.intercepts.clone(), &self.machine.groups[0].kernel().offsets);
         for (j, offset) in origin.iter().enumerate() {
@@ -148,23 +178,8 @@ impl Predictor for SupportVectors {
         }
     }
 
-    fn explain(&self, query: &[f64], terms: &[String], _: &Context) -> Result<Parts> {
-        let slopes = self.slopes().filter(|_| !self.is_classifier()).ok_or_else(|| {
-            Error::new(ErrorKind::Unsupported, "of the support vector machines, only a linear regression can explain a single prediction")
-        })?;
-        let intercept = ("intercept", 1.0, self.intercepts(Some(&slopes))[0]);
-        let columns =
-            terms.iter().enumerate().map(|(j, term)| (term.as_str(), query[j], slopes[(j, 0)]));
-        let share = |(term, value, coefficient): (&str, f64, f64)| TermShare {
-            term: term.to_owned(),
-            value,
-            coefficient,
-            share: value * coefficient,
-        };
-        Ok(Parts {
-            terms: [intercept].into_iter().chain(columns).map(share).collect(),
-            ..Parts::default()
-        })
+    fn explain(&self, query: &[f64], terms: &[String], context: &Context) -> Result<Parts> {
+        self.parts(query, terms, context)
     }
 
     fn attributes(&self) -> Vec<(&'static str, Attribute)> {
@@ -196,6 +211,8 @@ impl Predictor for SupportVectors {
         self.machine.save(archive);
         archive.put_indices("support", &self.support.rows);
         archive.put_matrix("support_coefficients", self.support.coefficients.clone());
+        archive.put_vector("support_targets", &self.support.targets);
+        archive.put_indices("support_centres", &self.support.centres);
         archive.put_indices("support_counts", &self.support.counts);
         archive.put_indices("iterations", &self.iterations);
     }
@@ -211,9 +228,12 @@ impl Predictor for SupportVectors {
                 Some(rows.len()),
                 first.intercepts().len(),
             )?,
+            targets: archive.take_vector("support_targets", Some(rows.len()))?,
+            centres: archive.take_indices("support_centres", Some(rows.len()))?,
             counts: archive.take_indices("support_counts", Some(dimensions.targets))?,
             rows,
         };
+        require(support.suits(&machine), "support rows")?;
         let iterations = archive.take_indices("iterations", Some(machine.intercepts.len()))?;
         Ok(Self { machine, support, iterations })
     }

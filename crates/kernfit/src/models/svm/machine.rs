@@ -132,11 +132,15 @@ impl Problem {
         coefficients
     }
 
+    /// The rows of each group that have any of the `coefficients`.
+    pub fn support(&self, coefficients: &Matrix) -> Vec<Vec<usize>> {
+        let supports = |row: &usize| coefficients.row(*row).iter().any(|&value| value != 0.0);
+        self.groups.iter().map(|group| group.iter().copied().filter(supports).collect()).collect()
+    }
+
     pub fn machine(&self, kernel: &KernelFunction, solutions: &[Solution]) -> Machine {
         let coefficients = self.coefficients(solutions);
-        let expansion = |group: &Vec<usize>| {
-            let supports = |row: &usize| coefficients.row(*row).iter().any(|&value| value != 0.0);
-            let support: Vec<usize> = group.iter().copied().filter(supports).collect();
+        let expansion = |support: Vec<usize>| {
             let [centres, values] =
                 [&self.rows.x, &coefficients].map(|matrix| matrix.view().select_rows(&support));
             Expansion::new(kernel, centres, values, vec![0.0; coefficients.cols()])
@@ -144,7 +148,7 @@ impl Problem {
         let centre =
             if let Formulation::Regression { centre } = self.formulation { centre } else { 0.0 };
         Machine {
-            groups: self.groups.iter().map(expansion).collect(),
+            groups: self.support(&coefficients).into_iter().map(expansion).collect(),
             intercepts: solutions.iter().map(|solution| solution.intercept + centre).collect(),
         }
     }

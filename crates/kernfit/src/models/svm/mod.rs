@@ -4,7 +4,9 @@
 //! A fit costs some passes over all pairs of a row and a support row, and memory in proportion to the
 //! rows; see [`crate::solvers::svm`].
 
+mod explanation;
 mod fitted;
+mod folds;
 mod machine;
 mod training;
 mod tuning;

@@ -1,6 +1,7 @@
 //! One fit of either machine: choose the parameters, solve, and report.
 
 use super::fitted::{Support, SupportVectors};
+use super::folds::LARGEST_ERROR;
 use super::machine::{Formulation, Problem, Setting};
 use super::tuning::{Axis, Space};
 use crate::base::error::{Error, ErrorKind, Result};
@@ -32,6 +33,11 @@ const COSTS: ([f64; 9], usize) =
 /// The values tried for epsilon, in the target's spread, and which of them comes first.
 const TUBES: ([f64; 6], usize) = ([0.003, 0.01, 0.03, 0.1, 0.25, 0.5], 3);
 
+/// Targets far outside the bulk get a search of their own if they have this share of the weight, and it is
+/// kept if it takes this part off the absolute error.
+const FAR_SHARE: f64 = 0.009;
+const FAR_GAIN: f64 = 0.03;
+
 /// What the regressor and the classifier have in common.
 pub struct Settings<'a> {
     pub kernel: &'a KernelOptions,
@@ -50,7 +56,7 @@ impl Settings<'_> {
         let bytes = 32.0 * count as f64 * (training.width() + training.outputs()) as f64;
         context.check_memory(bytes + memory_needed(count), "fitting the support vector machine")?;
         let points = choice.points(&rows);
-        let (formulation, targets, spread) = match self.epsilon {
+        let (formulation, targets, spreads) = match self.epsilon {
             Some(_) => numbers(rows.block()),
             None => classes(rows.block(), training)?,
         };
@@ -62,17 +68,20 @@ impl Settings<'_> {
         let centre = problem.rows.centre();
         let recentred = |kernel: &KernelFunction| kernel.clone().recentred(centre.iter().copied());
         let kernels: Vec<_> = choice.candidates.iter().map(recentred).collect();
-        let unit_of_c = spread / typical_bound(&kernels[0], &problem.rows);
-        let space = Space {
-            costs: Axis::of(self.c, &COSTS.0.map(|c| c * unit_of_c), COSTS.1),
-            tubes: Axis::of(
-                self.epsilon.unwrap_or(&Tunable::Value(0.0)),
-                &TUBES.0.map(|tube| tube * spread),
-                TUBES.1,
-            ),
-            kernels: Axis::of_kernels(kernels, choice.is_free()),
+        let bound = typical_bound(&kernels[0], &problem.rows);
+        let search = |spread: f64| {
+            let kernels = Axis::of_kernels(kernels.clone(), choice.is_free());
+            let tuned =
+                self.space(kernels, spread, bound).search(&problem, block, spread, training);
+            tuned.map(|tuned| (tuned, spread))
         };
-        let tuned = space.search(&problem, block, spread, training)?;
+        let mut chosen = search(spreads.bulk)?;
+        if let Some(wider) = spreads.far.map(search).transpose()?
+            && wider.0.absolute_error < (1.0 - FAR_GAIN) * chosen.0.absolute_error
+        {
+            chosen = wider;
+        }
+        let (tuned, spread) = chosen;
 
         context.stage("fitting the support vector machine");
         let iterations = self.max_iter.unwrap_or((200 * block.rows()).max(10_000_000));
@@ -97,24 +106,46 @@ impl Settings<'_> {
         note_trouble(&solutions, stopping, spread, &mut learned);
         Ok(learned)
     }
+
+    /// The values to try. `bound` is the [`typical_bound`].
+    fn space(&self, kernels: Axis<KernelFunction>, spread: f64, bound: f64) -> Space {
+        let epsilon = self.epsilon.unwrap_or(&Tunable::Value(0.0));
+        Space {
+            kernels,
+            costs: Axis::of(self.c, &COSTS.0.map(|c| c * (spread / bound)), COSTS.1),
+            tubes: Axis::of(epsilon, &TUBES.0.map(|tube| tube * spread), TUBES.1),
+        }
+    }
 }
 
-/// The formulation, the targets, and their spread: the deviation of normal targets, but measured by
-/// medians, so that an outlier loosens no tolerance.
-fn numbers(block: Block<'_>) -> (Formulation, Vec<f64>, f64) {
+/// The scales of the targets, in which parameters are tried and tolerances are set.
+struct Spreads {
+    /// The deviation of normal targets, but measured by medians, so that an outlier loosens no tolerance.
+    bulk: f64,
+    /// That of the targets far outside the bulk, if they are more than a few. They may be wild, or they
+    /// may be the very pattern, as when most targets are about 0: only a fit can tell.
+    far: Option<f64>,
+}
+
+/// The formulation, the targets, and their spreads.
+fn numbers(block: Block<'_>) -> (Formulation, Vec<f64>, Spreads) {
     let targets = block.y.to_matrix().into_vec();
     let mut items: Vec<_> =
         (0..block.rows()).map(|row| (targets[row], block.weight(row))).collect();
-    let centre = weighted_median(&mut items);
+    let weight = |items: &[(f64, f64)]| items.iter().map(|item| item.1).sum::<f64>();
+    let (total, centre) = (weight(&items), weighted_median(&mut items));
     // Most targets may be equal, as amounts that are usually 0 are.
     items.retain(|item| item.0 != centre);
     items.iter_mut().for_each(|item| item.0 = (item.0 - centre).abs());
-    let spread = if items.is_empty() { 1.0 } else { 1.4826 * weighted_median(&mut items) };
-    (Formulation::Regression { centre }, targets, spread)
+    let bulk = if items.is_empty() { 1.0 } else { 1.4826 * weighted_median(&mut items) };
+    items.retain(|item| item.0 > LARGEST_ERROR * bulk);
+    let share = weight(&items) / total;
+    let far = (share > FAR_SHARE).then(|| share.sqrt() * weighted_median(&mut items));
+    (Formulation::Regression { centre }, targets, Spreads { bulk, far })
 }
 
 /// The formulation, each row's class, and the spread of targets that are ±1.
-fn classes(block: Block<'_>, training: &Training<'_>) -> Result<(Formulation, Vec<f64>, f64)> {
+fn classes(block: Block<'_>, training: &Training<'_>) -> Result<(Formulation, Vec<f64>, Spreads)> {
     let (classes, name) = (block.y.cols(), &training.schema.targets.fields[0].name);
     if classes < 2 {
         return Err(Error::data(format!("the target {name:?} has only one class"))
@@ -130,7 +161,11 @@ fn classes(block: Block<'_>, training: &Training<'_>) -> Result<(Formulation, Ve
     }
     let class =
         |row| (0..classes).position(|class| block.y.get(row, class) == 1.0).unwrap_or(0) as f64;
-    Ok((Formulation::Classification { classes }, (0..block.rows()).map(class).collect(), 1.0))
+    Ok((
+        Formulation::Classification { classes },
+        (0..block.rows()).map(class).collect(),
+        Spreads { bulk: 1.0, far: None },
+    ))
 }
 
 /// How far a typical row, with its coefficient on the bound, moves the fit at itself when C is 1.

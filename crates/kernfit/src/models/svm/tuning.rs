@@ -1,31 +1,18 @@
-//! Choosing the kernel, C and epsilon by cross-validation on a bounded sample.
+//! Choosing the kernel, C and epsilon by cross-validation on some [`folds`](super::folds).
 //!
 //! The search walks a lattice, so what it finds is one of a few exact values, whatever the rounding.
 //! Each fit starts from that of the best point so far, and is only as accurate as a comparison needs.
 
-use super::machine::{Formulation, Problem, Setting, pairs};
+use super::folds::{Fold, folds};
+use super::machine::{Formulation, Problem, Setting};
 use crate::base::context::Context;
 use crate::base::error::Result;
-use crate::base::matrix::Matrix;
 use crate::base::notes::{Note, NoteKind};
 use crate::estimator::tunable::{Tunable, TuningCurve};
 use crate::kernels::family::{Form, KernelFunction};
-use crate::numeric::distinct::Distinct;
-use crate::prepare::copies::find_copies;
-use crate::prepare::deal::Deal;
-use crate::prepare::merged::Merged;
 use crate::prepare::training::{Block, Training};
 use crate::solvers::svm::{Solution, Stopping};
 use std::collections::BTreeMap;
-
-const FOLDS: usize = 5;
-const SAMPLE_ROWS: usize = 2500;
-
-/// Further folds are left out once this many rows are scored.
-const SCORED_ROWS: usize = 1000;
-
-/// Errors are capped at this many spreads, or one wild target would drown all the others.
-const LARGEST_ERROR: f64 = 10.0;
 
 /// The part by which a score must fall for the walk to move.
 const WORTHWHILE: f64 = 3e-3;
@@ -88,6 +75,8 @@ pub struct Tuned {
     pub setting: Setting,
     pub curve: Option<TuningCurve>,
     pub notes: Vec<Note>,
+    /// A regression's absolute error on the folds, by which searches with different spreads compare.
+    pub absolute_error: f64,
 }
 
 impl Space {
@@ -105,7 +94,8 @@ impl Space {
             _ => folds(problem, block, training.options.random_state),
         };
         if folds.is_empty() {
-            return Ok(Tuned { setting: self.at(start), curve: None, notes: Vec::new() });
+            let (setting, notes) = (self.at(start), Vec::new());
+            return Ok(Tuned { setting, curve: None, notes, absolute_error: 0.0 });
         }
         let context = &training.context.within_stage("choosing the parameters");
         let mut search =
@@ -113,7 +103,15 @@ impl Space {
         search.score(start, ROUGH)?;
         search.try_listed()?;
         search.walk()?;
-        Ok(Tuned { setting: self.at(search.best), curve: search.curve(), notes: search.notes() })
+        if search.try_narrower(start)? {
+            search.walk()?;
+        }
+        Ok(Tuned {
+            setting: self.at(search.best),
+            curve: search.curve(),
+            notes: search.notes(),
+            absolute_error: search.trials[&search.best].absolute_error,
+        })
     }
 
     fn sizes(&self) -> Point {
@@ -139,64 +137,9 @@ impl Space {
     }
 }
 
-struct Fold {
-    problem: Problem,
-    held_out: Merged,
-}
-
-/// `whole` is made of the rows of `block`.
-fn folds(whole: &Problem, block: Block<'_>, seed: u64) -> Vec<Fold> {
-    let (Merged { x, y, weights, .. }, formulation) = (&whole.rows, whole.formulation);
-    // Dealing merged rows makes a weight of 2 tune as the row twice; but rows that are equal by chance
-    // are separate observations.
-    let by_chance =
-        x.rows() < block.rows() && find_copies(&Distinct::rows_of(block.x), block.y).is_none();
-    let merged = Block { x: x.view(), y: y.view(), weights: Some(weights) };
-    let block = if by_chance { block } else { merged };
-    let (mut folds, mut scored) = (Vec::new(), 0);
-    for rows in Deal::with_copies(block, FOLDS, SAMPLE_ROWS, seed).folds() {
-        if scored < SCORED_ROWS {
-            let problem = Problem::new(formulation, Merged::of_rows(block, &rows.train));
-            let held_out = Merged::of_rows(block, &rows.test);
-            scored += held_out.rows();
-            folds.push(Fold { problem, held_out });
-        }
-    }
-    folds
-}
-
-impl Fold {
-    /// The held-out rows as a machine takes them: for a table of kernel values, their rows of it.
-    fn queries(&self, kernel: &KernelFunction) -> Matrix {
-        let points = &self.held_out.x;
-        let Form::Table(table) = &kernel.form else { return points.clone() };
-        let rows: Vec<usize> = points.as_slice().iter().map(|&row| row as usize).collect();
-        table.view().select_rows(&rows)
-    }
-
-    /// The weighted sum of the held-out rows' losses, given the machine's `values` at them.
-    fn loss(&self, values: &Matrix, spread: f64) -> f64 {
-        let Merged { y, weights, .. } = &self.held_out;
-        let loss = |row: usize| match self.problem.formulation {
-            Formulation::Regression { .. } => {
-                (values[(row, 0)] - y[(row, 0)]).abs().min(LARGEST_ERROR * spread).powi(2)
-            }
-            Formulation::Classification { classes } => {
-                let class = y[(row, 0)] as usize;
-                let margin = |((first, second), &value): ((usize, usize), &f64)| {
-                    (first == class).then_some(value).or((second == class).then_some(-value))
-                };
-                let margins = pairs(classes).zip(values.row(row)).filter_map(margin);
-                // A count of errors, smoothed so that it has no ties and no jumps.
-                (0.5 - margins.fold(f64::INFINITY, f64::min)).clamp(0.0, 1.0)
-            }
-        };
-        weights.iter().enumerate().map(|(row, weight)| weight * loss(row)).sum()
-    }
-}
-
 struct Trial {
     score: f64,
+    absolute_error: f64,
     accuracy: f64,
     /// For each fold. Dropped once the point has lost.
     solutions: Vec<Vec<Solution>>,
@@ -243,6 +186,18 @@ impl Search<'_> {
         }
     }
 
+    /// Tries some much narrower kernels, and tells whether one won. A kernel too wide for the target's
+    /// detail takes it all for noise, as do its neighbours, so no walk leads from there.
+    fn try_narrower(&mut self, start: Point) -> Result<bool> {
+        let (listed, before) = (self.space.listed(), self.best);
+        let [_, cost, tube] = std::array::from_fn(|i| if listed[i] { before[i] } else { start[i] });
+        let narrower = if listed[0] { 0 } else { before[0].saturating_sub(1).min(start[0]) };
+        for kernel in (0..narrower).step_by(2).rev() {
+            self.challenge([kernel, cost, tube], WORTHWHILE)?;
+        }
+        Ok(self.best != before)
+    }
+
     /// Makes `point` the best if it is new and its score is lower by the part `margin`.
     fn challenge(&mut self, point: Point, margin: f64) -> Result<bool> {
         if self.trials.contains_key(&point) {
@@ -280,14 +235,15 @@ impl Search<'_> {
             let solutions = fold.problem.solve(&setting, start, stopping, self.context)?;
             let machine = fold.problem.machine(&setting.kernel, &solutions);
             let values = machine.values(fold.queries(&setting.kernel).view(), self.context)?;
-            Ok((fold.loss(&values, self.spread), solutions))
+            Ok(([fold.loss(&values, self.spread), fold.absolute_error(&values)], solutions))
         })?;
-        let (losses, solutions): (Vec<f64>, Vec<Vec<Solution>>) = outcomes.into_iter().unzip();
+        let (losses, solutions): (Vec<[f64; 2]>, Vec<_>) = outcomes.into_iter().unzip();
+        let [loss, absolute_error] = [0, 1].map(|k| losses.iter().map(|fold| fold[k]).sum::<f64>());
         let weight: f64 = self.folds.iter().flat_map(|fold| &fold.held_out.weights).sum();
-        let mean = losses.iter().sum::<f64>() / weight;
+        let mean = loss / weight;
         // Scores that are 0 but for rounding are all equal.
         let score = if self.is_regression() { mean.sqrt() } else { mean }.max(1e-4 * self.spread);
-        self.trials.insert(point, Trial { score, accuracy, solutions });
+        self.trials.insert(point, Trial { score, absolute_error, accuracy, solutions });
         Ok(score)
     }
 

@@ -117,7 +117,10 @@ fn an_explanation_adds_up_to_its_prediction() {
             }
             Ok(explanation) => {
                 assert!(explanation.rows.iter().all(|row| row.target == sample.y[row.row]));
-                let rows: f64 = explanation.rows.iter().map(|row| row.weight * row.target).sum();
+                // A support row's weight is all that it adds.
+                let factor = |target: f64| if entry.name() == "svr" { 1.0 } else { target };
+                let rows: f64 =
+                    explanation.rows.iter().map(|row| row.weight * factor(row.target)).sum();
                 let terms: f64 = explanation.terms.iter().map(|term| term.share).sum();
                 assert_close(&[rows + terms], &[explanation.prediction], 1e-8, entry.name());
             }

@@ -91,3 +91,36 @@ fn one_class_or_hundreds_are_refused() {
     let many: Vec<f64> = x.iter().map(|x| x % 600.0).collect();
     assert_eq!(SVC::new().fit(&x, &many).unwrap_err().kind(), ErrorKind::Limit);
 }
+
+#[test]
+fn an_explanation_adds_up_to_the_margin_over_the_closest_rival() {
+    let (x, y) = wavy(120, 2, 9);
+    let classes: Vec<f64> = y.iter().map(|y| y.clamp(-1.0, 1.0).round() + 1.0).collect();
+    for kernel in ["laplace", "linear"] {
+        let mut settings = json!({"kernel": kernel, "scale": "none", "C": 3.0});
+        settings["bandwidth"] = if kernel == "linear" { "auto".into() } else { 1.0.into() };
+        let model = fit("svc", settings.clone(), &x, &classes);
+        for query in (0..6).map(|i| Matrix::from_fn(1, 2, |_, j| x[(i, j)] + 0.1)) {
+            let explanation = model.explain(&query).unwrap();
+            let margin_over = |rival: f64| {
+                let rows: Vec<usize> = (0..120)
+                    .filter(|&i| [rival, explanation.prediction].contains(&classes[i]))
+                    .collect();
+                let wins: Vec<f64> = rows.iter().map(|&i| f64::from(classes[i] != rival)).collect();
+                let pair = Matrix::from_fn(rows.len(), 2, |i, j| x[(rows[i], j)]);
+                decisions(&fit("svc", settings.clone(), &pair, &wins), &query)[(0, 0)]
+            };
+            let rivals =
+                [0.0, 1.0, 2.0].into_iter().filter(|&class| class != explanation.prediction);
+            let parts = explanation.rows.iter().map(|row| row.weight);
+            let total = parts.chain(explanation.terms.iter().map(|term| term.share)).sum();
+            assert_close(
+                &[total],
+                &[rivals.map(margin_over).fold(f64::MAX, f64::min)],
+                1e-7,
+                kernel,
+            );
+            assert!(explanation.rows.iter().all(|row| row.target == classes[row.row]));
+        }
+    }
+}

@@ -1,4 +1,4 @@
-use super::{attribute, column, fit, fit_within, wavy};
+use super::{attribute, column, fit, fit_within, kernels, plain_kernel, wavy};
 use crate::support::{assert_close, shared_columns};
 use kernfit::{Context, Dataset, Matrix, Model};
 use serde_json::{Value, json};
@@ -134,4 +134,61 @@ fn defaults_beat_ridge_on_a_real_table() {
     let [svr, ridge] =
         ["svr", "ridge"].map(|name| rmse(&fit(name, json!({}), &x, &y), &queries, &truth));
     assert!(svr < 0.92 * ridge, "{svr} against {ridge}");
+}
+
+#[test]
+fn each_support_row_adds_its_coefficient_times_its_similarity() {
+    let (mut x, mut y) = wavy(60, 2, 3);
+    (x[(9, 0)], x[(9, 1)], y[9]) = (x[(4, 0)], x[(4, 1)], y[4]);
+    let query = [0.3, -0.2];
+    for settings in kernels(1.0, &json!({"C": 2.0, "epsilon": 0.02})) {
+        let model =
+            Model::from_bytes(&fit("svr", settings.clone(), &x, &y).to_bytes().unwrap()).unwrap();
+        let explanation = model.explain(&query).unwrap();
+        let (support, duals) = (attribute(&model, "support"), attribute(&model, "dual_coef"));
+        assert!(explanation.rows.len() == support.len() || settings["kernel"] == "linear");
+        for row in &explanation.rows {
+            let dual = duals[support.iter().position(|&own| own == row.row as f64).unwrap()];
+            let similarity = plain_kernel(&settings, &query, x.row(row.row));
+            let expected = [y[row.row], similarity, dual * similarity];
+            assert_close(&[row.target, row.similarity, row.weight], &expected, 1e-11, "a row");
+        }
+        let parts = explanation.rows.iter().map(|row| row.weight);
+        let total = parts.chain(explanation.terms.iter().map(|term| term.share)).sum();
+        assert_close(&[total], &[explanation.prediction], 1e-10, "the sum");
+    }
+}
+
+/// The default fit's RMSE against `truth`, a function of the first column, in deviations of that.
+fn default_error(truth: fn(f64) -> f64, noise: impl Fn(usize) -> f64) -> f64 {
+    let (x, queries) = (wavy(600, 2, 11).0, wavy(400, 2, 12).0);
+    let y: Vec<f64> = (0..600).map(|i| truth(x[(i, 0)]) + noise(i)).collect();
+    let expected: Vec<f64> = (0..400).map(|i| truth(queries[(i, 0)])).collect();
+    let mean = expected.iter().sum::<f64>() / 400.0;
+    let variance = expected.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / 400.0;
+    rmse(&fit("svr", json!({}), &x, &y), &queries, &expected) / variance.sqrt()
+}
+
+fn wobble(row: usize) -> f64 {
+    (row as f64 * 12.9898).sin()
+}
+
+#[test]
+fn a_pattern_is_not_taken_for_outliers_when_most_targets_are_alike() {
+    let step = default_error(|x| 1000.0 * f64::from(x > 0.4), wobble);
+    let hinge = default_error(|x| (x - 0.3).max(0.0), |row| 1e-4 * wobble(row));
+    assert!(step < 0.3 && hinge < 0.15, "{step}, {hinge}");
+}
+
+#[test]
+fn many_wild_targets_are_not_taken_for_a_pattern() {
+    let noise = |row| 0.1 * wobble(row) + if row % 8 == 0 { 1e6 } else { 0.0 };
+    let error = default_error(|x| (2.0 * x).sin(), noise);
+    assert!(error < 0.3, "{error}");
+}
+
+#[test]
+fn detail_far_finer_than_the_first_bandwidth_is_found() {
+    let error = default_error(|x| (12.0 * x).sin(), |row| 0.05 * wobble(row));
+    assert!(error < 0.6, "{error}");
 }
