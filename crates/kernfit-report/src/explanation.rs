@@ -20,12 +20,19 @@ pub fn explanation(model: &Model, reasons: &Explanation, top: usize, first_row: 
         let number = (row.row + first_row).to_string();
         vec![number, outcome(row.target), readable(row.similarity), readable(row.weight)]
     });
+    // A support row's weight multiplies no target: it is what the row adds.
+    let has_support = model.attributes().iter().any(|(name, _)| *name == "support");
+    let (heading, whole) =
+        if has_support { ("Adds", "adding") } else { ("Weight", "with a weight of") };
+    let margin = (has_support && model.classes().is_some()).then(|| {
+        "The figures add up to the margin by which this class beats its closest rival.".to_owned()
+    });
     let remainder = (!rest.is_empty()).then(|| {
         let weight = readable(rest.iter().map(|row| row.weight).sum());
-        format!("and {}, with a weight of {weight} in all", counted(rest.len(), "more row"))
+        format!("and {}, {whole} {weight} in all", counted(rest.len(), "more row"))
     });
     Page::new(format!("Prediction: {}", outcome(reasons.prediction)))
         .figures(&["Term", "Value", "Coefficient", "Adds"], 1, terms.collect())
-        .figures(&["Training row", "Target", "Similarity", "Weight"], 0, rows.collect())
-        .paragraphs(remainder)
+        .figures(&["Training row", "Target", "Similarity", heading], 0, rows.collect())
+        .paragraphs(remainder.into_iter().chain(margin))
 }

@@ -110,13 +110,22 @@ fn scores(
     let name = std::path::Path::new(source)
         .file_name()
         .map_or(source.into(), |name| name.to_string_lossy());
+    let weighing = match data.weights() {
+        Some(_) => "Rows count by their weights here",
+        None => "Every row counts alike here, since no weights were given",
+    };
+    let cautions = [
+        "If the model was fitted on these rows, its figures here and the plots below flatter it. \
+         Judge it by its error on new rows."
+            .to_owned(),
+        format!(
+            "{weighing}, and the baselines ignore any groups or time order. If the fit had those, \
+             compare it only with the baseline in its summary."
+        ),
+    ];
     Ok(Page::new(format!("{name}, {}", counted(score.rows.used, "row")))
         .figures(&["Predicted by", "RMSE", "MAE", "R²", "Accuracy"], 1, rows)
-        .paragraphs(["If the model was fitted on these rows, its figures here and the plots below flatter it. \
-             Judge it by its error on new rows.".to_owned(),
-            "Every row counts alike here, whatever its weight in the fit, and the baselines ignore any \
-             groups or time order. If the fit had those, compare it only with the baseline in its summary."
-            .to_owned()]))
+        .paragraphs(cautions))
 }
 
 fn caption(kind: Kind) -> &'static str {

@@ -61,16 +61,15 @@ pub const CELL: usize = 4;
 const SHADES: usize = 8;
 
 /// For each shade, its opacity and lines of width [`CELL`] over its cells. Shades go by the logarithm of
-/// the count, so that a lone outlier still shows.
-pub fn density(points: impl Iterator<Item = Point>, area: Rect) -> Vec<(f64, String)> {
+/// the weight, whose mean for a point is 1, so that a lone outlier still shows.
+pub fn density(points: impl Iterator<Item = (Point, f64)>, area: Rect) -> Vec<(f64, String)> {
     let [across, down] = [area.width, area.height].map(|pixels| pixels as usize / CELL + 1);
-    let mut counts = vec![0u32; across * down];
-    for (x, y) in points {
-        counts[(y - area.y) as usize / CELL * across + (x - area.x) as usize / CELL] += 1;
+    let mut counts = vec![0.0; across * down];
+    for ((x, y), weight) in points {
+        counts[(y - area.y) as usize / CELL * across + (x - area.x) as usize / CELL] += weight;
     }
-    let top = f64::from(counts.iter().copied().max().unwrap_or(0) + 1).ln();
-    let shade =
-        |count: u32| (count > 0).then(|| (f64::from(count).ln() / top * SHADES as f64) as usize);
+    let top = (counts.iter().copied().fold(0.0, f64::max) + 1.0).ln();
+    let shade = |count: f64| (count > 0.0).then(|| (count.ln() / top * SHADES as f64) as usize);
     let shades: Vec<Option<usize>> = counts.into_iter().map(shade).collect();
     let mut lines = vec![String::new(); SHADES];
     for (j, row) in shades.chunks(across).enumerate() {

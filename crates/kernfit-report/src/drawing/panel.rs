@@ -5,9 +5,13 @@ use super::field::{CELL, Field, density};
 use super::font;
 use super::paint::Paint;
 use super::picture::{Anchor, Form, Frame, Picture, Point, Rect, SMALL, Shape, path};
+use std::collections::BTreeMap;
 
 /// More points than this are drawn as a density.
 pub const MOST_DOTS: usize = 4000;
+
+/// Beyond these weights a dot gets no smaller or larger, so that each shows and none hides the rest.
+const DOT_WEIGHTS: (f64, f64) = (0.125, 8.0);
 
 /// The steps of colour in a surface.
 const BANDS: usize = 12;
@@ -127,10 +131,10 @@ impl<'a> Panel<'a> {
         (area.x + area.width * self.x.share(x), area.bottom() - area.height * self.y.share(y))
     }
 
-    fn visible(&self, points: &[Point]) -> impl Iterator<Item = Point> {
+    /// The pixel of `point`, if it lies inside the axes.
+    fn visible(&self, point: Point) -> Option<Point> {
         let (across, down) = (self.area.x..=self.area.right(), self.area.y..=self.area.bottom());
-        let placed = points.iter().map(|&point| self.place(point));
-        placed.filter(move |(x, y)| across.contains(x) && down.contains(y))
+        Some(self.place(point)).filter(|(x, y)| across.contains(x) && down.contains(y))
     }
 
     /// Lets a page that shows the picture draw on these axes.
@@ -166,18 +170,41 @@ impl<'a> Panel<'a> {
     }
 
     pub fn dots(&mut self, points: &[Point], paint: Paint, radius: f64, opacity: f64) {
-        let centres = self.visible(points).collect();
+        let centres = points.iter().filter_map(|&point| self.visible(point)).collect();
         self.mark(Form::Dots { centres, radius }, paint, opacity);
     }
 
-    /// Dots whose size suits `crowd` of them in all, or a density if that is too many.
-    pub fn scatter(&mut self, points: &[Point], paint: Paint, crowd: usize) {
-        match crowd {
-            ..=30 => self.dots(points, paint, 4.5, 0.9),
-            31..=500 => self.dots(points, paint, 3.0, 0.65),
-            501..=MOST_DOTS => self.dots(points, paint, 2.0, 0.45),
+    /// Dots whose areas go by their weights, of which the mean is 1. Each radius is that of an average dot
+    /// made larger or smaller, plus a rim.
+    pub fn weighted_dots(
+        &mut self,
+        dots: impl Iterator<Item = (Point, f64)>,
+        paint: Paint,
+        (radius, rim): (f64, f64),
+        opacity: f64,
+    ) {
+        let mut by_size: BTreeMap<i32, Vec<Point>> = BTreeMap::new();
+        for (point, weight) in dots {
+            let size = (2.0 * weight.clamp(DOT_WEIGHTS.0, DOT_WEIGHTS.1).log2()).round() as i32;
+            by_size.entry(size).or_default().push(point);
+        }
+        for (size, points) in by_size.into_iter().rev() {
+            let radius = (100.0 * (radius * (f64::from(size) / 4.0).exp2() + rim)).round() / 100.0;
+            self.dots(&points, paint, radius, opacity);
+        }
+    }
+
+    /// Dots whose size suits their number and their `weights`, or a density if they are too many.
+    pub fn scatter(&mut self, points: &[Point], weights: &[f64], paint: Paint) {
+        let dots = points.iter().copied().zip(weights.iter().copied());
+        match points.len() {
+            ..=30 => self.weighted_dots(dots, paint, (4.5, 0.0), 0.9),
+            31..=500 => self.weighted_dots(dots, paint, (3.0, 0.0), 0.65),
+            501..=MOST_DOTS => self.weighted_dots(dots, paint, (2.0, 0.0), 0.45),
             _ => {
-                for (opacity, data) in density(self.visible(points), self.area) {
+                let placed =
+                    dots.filter_map(|(point, weight)| Some((self.visible(point)?, weight)));
+                for (opacity, data) in density(placed, self.area) {
                     self.mark(
                         Form::Line { data, width: CELL as f64, dashed: false },
                         paint,
@@ -204,21 +231,22 @@ impl<'a> Panel<'a> {
     }
 
     /// Dots in the colours of their `values`, with a rim that sets them off from a surface.
-    pub fn coloured_dots(&mut self, points: &[Point], values: &[f64], scale: &Axis, rim: Paint) {
+    pub fn coloured_dots(
+        &mut self,
+        points: &[Point],
+        weights: &[f64],
+        values: &[f64],
+        scale: &Axis,
+        rim: Paint,
+    ) {
         let radius = if points.len() > 500 { 2.0 } else { 3.2 };
-        self.dots(points, rim, radius + 0.8, 0.8);
+        let dot = |i: usize| (points[i], weights[i]);
+        self.weighted_dots((0..points.len()).map(dot), rim, (radius, 0.8), 0.8);
         let band_of = |value: f64| ((scale.share(value) * BANDS as f64) as usize).min(BANDS - 1);
         for band in 0..BANDS {
-            let own = points
-                .iter()
-                .zip(values)
-                .filter(|(_, value)| !value.is_nan() && band_of(**value) == band);
-            self.dots(
-                &own.map(|(point, _)| *point).collect::<Vec<_>>(),
-                band_paint(band),
-                radius,
-                1.0,
-            );
+            let own =
+                (0..points.len()).filter(|&i| !values[i].is_nan() && band_of(values[i]) == band);
+            self.weighted_dots(own.map(dot), band_paint(band), (radius, 0.0), 1.0);
         }
     }
 

@@ -124,7 +124,7 @@ impl Plot<'_> {
     }
 
     fn tile(&self, column: &str) -> Result<Tile> {
-        let effect = self.model.effect(self.data.features(), column, self.context)?;
+        let effect = self.model.weighted_effect(self.data, column, self.context)?;
         if self.model.classes().is_some() {
             return Ok(Tile {
                 curves: effect.curves.iter().take(Paint::DISTINCT).cloned().collect(),
@@ -133,7 +133,7 @@ impl Plot<'_> {
         }
         let mut curves = vec![effect.curves[main_output(self.model)].clone()];
         if let Some(rival) = self.rival {
-            let mut other = rival.effect(self.data.features(), column, self.context)?;
+            let mut other = rival.weighted_effect(self.data, column, self.context)?;
             curves.extend(
                 (other.values == effect.values)
                     .then(|| other.curves.swap_remove(main_output(rival))),

@@ -1,7 +1,7 @@
 //! The fit of one column: a curve with its band, over the data.
 
 use super::Plot;
-use super::variables::{column, main_output, paired};
+use super::variables::{column, drawable, main_output, paired};
 use crate::drawing::axis::Axis;
 use crate::drawing::paint::Paint;
 use crate::drawing::panel::{MOST_DOTS, Panel};
@@ -22,7 +22,7 @@ struct Curve {
 impl Plot<'_> {
     pub(super) fn curve(&self) -> Result<Picture> {
         let (feature, target) = (self.feature(0)?, self.target()?);
-        let (rows, x) = (feature.against(&target), feature.axis());
+        let (rows, x) = (drawable(self.sample(usize::MAX), &[&feature, &target]), feature.axis());
         let steps = [x.steps(STEPS)];
         let (curves, band) = (self.curves(&steps)?, self.band(&steps)?);
 
@@ -60,7 +60,7 @@ impl Plot<'_> {
 
         let mut panel = Panel::new(&mut picture, x, y);
         panel.polygon(&band, Paint::series(0), 0.18);
-        panel.scatter(&rows, Paint::ROWS, rows.len());
+        panel.scatter(&feature.against(&target, &rows), &self.weights.relative(&rows), Paint::ROWS);
         for curve in &curves {
             if rows.len() > MOST_DOTS {
                 panel.line(&curve.points, Paint::PAPER, 4.6, curve.dashed);

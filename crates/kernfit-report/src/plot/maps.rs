@@ -1,7 +1,7 @@
 //! Rows on a plane: the surface of two columns, decision regions, and component scores.
 
 use super::Plot;
-use super::variables::{Variable, column, main_output, paired};
+use super::variables::{Variable, column, drawable, main_output, paired};
 use crate::drawing::axis::{Axis, Ruling};
 use crate::drawing::field::Field;
 use crate::drawing::paint::Paint;
@@ -18,7 +18,7 @@ impl Plot<'_> {
         let (x, y, target) = (self.feature(0)?, self.feature(1)?, self.target()?);
         let field =
             self.field(Quantity::Prediction, main_output(self.model), [&x, &y], (73, 49))?;
-        let rows = drawable(self.sample(SURFACE_DOTS), [&x, &y, &target]);
+        let rows = drawable(self.sample(SURFACE_DOTS), &[&x, &y, &target]);
         let title = format!("{} by {} and {}", target.name, x.name, y.name);
         let mut picture = self.picture(&title, rows.len());
         picture.legend(&[(
@@ -29,8 +29,9 @@ impl Plot<'_> {
         let (mut panel, scale) = (beside_bar(&mut picture, x.axis(), y.axis()), target.axis());
         panel.surface(&field, &scale);
         panel.coloured_dots(
-            &paired(&pick(&x, &rows), &pick(&y, &rows)),
-            &pick(&target, &rows),
+            &x.against(&y, &rows),
+            &self.weights.relative(&rows),
+            &target.pick(&rows),
             &scale,
             Paint::WHITE,
         );
@@ -42,7 +43,7 @@ impl Plot<'_> {
     pub(super) fn regions(&self) -> Result<Picture> {
         let (x, y, target) = (self.feature(0)?, self.feature(1)?, self.target()?);
         let classes = self.model.classes().unwrap_or_default();
-        let rows = drawable(self.sample(MOST_DOTS), [&x, &y, &target]);
+        let rows = drawable(self.sample(MOST_DOTS), &[&x, &y, &target]);
         let title = format!("{} by {} and {}", target.name, x.name, y.name);
         // Columns of like spread get a square panel, on which a circle is round.
         let [across, up] = [x.axis(), y.axis()].map(|axis| axis.high - axis.low);
@@ -66,7 +67,12 @@ impl Plot<'_> {
                 panel.region(&Field { columns: given.columns, values }, 0.49, wash(class));
             }
         }
-        class_dots(&mut panel, &paired(&pick(&x, &rows), &pick(&y, &rows)), &pick(&target, &rows));
+        class_dots(
+            &mut panel,
+            &x.against(&y, &rows),
+            &self.weights.relative(&rows),
+            &target.pick(&rows),
+        );
         panel.publish_frame();
         Ok(picture)
     }
@@ -109,15 +115,27 @@ impl Plot<'_> {
             }
         };
         let mut picture = self.picture("Component scores", rows.len());
+        let weights = self.weights.relative(&rows);
         match &colours {
-            None => Panel::new(&mut picture, x, y).scatter(&points, Paint::series(0), points.len()),
+            None => Panel::new(&mut picture, x, y).scatter(&points, &weights, Paint::series(0)),
             Some(colours @ Variable { ruling: Ruling::Labels(classes), .. }) => {
                 picture.legend(&class_legend(classes));
-                class_dots(&mut Panel::new(&mut picture, x, y), &points, &pick(colours, &rows));
+                class_dots(
+                    &mut Panel::new(&mut picture, x, y),
+                    &points,
+                    &weights,
+                    &colours.pick(&rows),
+                );
             }
             Some(colours) => {
                 let mut panel = beside_bar(&mut picture, x, y);
-                panel.coloured_dots(&points, &pick(colours, &rows), &colours.axis(), Paint::ROWS);
+                panel.coloured_dots(
+                    &points,
+                    &weights,
+                    &colours.pick(&rows),
+                    &colours.axis(),
+                    Paint::ROWS,
+                );
                 panel.colour_bar(&colours.axis());
             }
         }
@@ -143,29 +161,18 @@ pub fn beside_bar(picture: &mut Picture, x: Axis, y: Axis) -> Panel<'_> {
     Panel::within(Rect { width: body.width - BAR_ROOM, ..body }, picture, x, y)
 }
 
-/// Those of `rows` that have a value, or a class that the model knows, in all of `variables`.
-fn drawable(mut rows: Vec<usize>, variables: [&Variable<'_>; 3]) -> Vec<usize> {
-    rows.retain(|&row| variables.iter().all(|variable| variable.values[row].is_finite()));
-    rows
-}
-
-fn pick(variable: &Variable<'_>, rows: &[usize]) -> Vec<f64> {
-    rows.iter().map(|&row| variable.values[row]).collect()
-}
-
 pub fn class_legend(classes: &[String]) -> Vec<(String, Key, Paint)> {
     let rest = (classes.len() > Paint::DISTINCT).then(|| "all others".to_owned());
     let labels = classes.iter().take(Paint::DISTINCT).cloned().chain(rest);
     labels.enumerate().map(|(class, label)| (label, Key::Dot, Paint::series(class))).collect()
 }
 
-fn class_dots(panel: &mut Panel<'_>, points: &[Point], classes: &[f64]) {
-    let mut groups = vec![Vec::new(); Paint::DISTINCT + 1];
-    for (&point, &class) in points.iter().zip(classes).filter(|(_, class)| !class.is_nan()) {
-        groups[(class as usize).min(Paint::DISTINCT)].push(point);
-    }
+fn class_dots(panel: &mut Panel<'_>, points: &[Point], weights: &[f64], classes: &[f64]) {
     let radius = if points.len() > 500 { 2.0 } else { 3.4 };
-    for (class, group) in groups.iter().enumerate().rev() {
-        panel.dots(group, Paint::series(class), radius, 0.85);
+    for class in (0..=Paint::DISTINCT).rev() {
+        let is_own =
+            |i: usize| !classes[i].is_nan() && (classes[i] as usize).min(Paint::DISTINCT) == class;
+        let own = (0..points.len()).filter(|&i| is_own(i)).map(|i| (points[i], weights[i]));
+        panel.weighted_dots(own, Paint::series(class), (radius, 0.0), 0.85);
     }
 }

@@ -6,6 +6,7 @@ mod errors;
 mod maps;
 mod search;
 mod variables;
+mod weights;
 
 pub use search::descent_path;
 
@@ -13,6 +14,7 @@ use crate::drawing::picture::Picture;
 use kernfit::text::{counted, grouped, quoted_list};
 use kernfit::{Context, Dataset, Error, ErrorKind, Importance, Model, Result, Task};
 use std::sync::OnceLock;
+use weights::Weights;
 
 /// The width and height of a plot, in pixels.
 const SIZE: (f64, f64) = (720.0, 460.0);
@@ -76,7 +78,8 @@ impl std::str::FromStr for Kind {
     }
 }
 
-/// Draws a model with the rows of a table. Of several targets, the first is shown.
+/// Draws a model with the rows of a table. Of several targets, the first is shown. If the rows have
+/// weights, they count by them.
 ///
 /// ```
 /// use kernfit::{Context, Dataset, LinearRegression};
@@ -91,6 +94,7 @@ impl std::str::FromStr for Kind {
 pub struct Plot<'a> {
     model: &'a Model,
     data: &'a Dataset<'a>,
+    weights: Weights<'a>,
     context: &'a Context,
     rival: Option<&'a Model>,
     steady: bool,
@@ -104,7 +108,18 @@ impl<'a> Plot<'a> {
     /// For a transformer, a target of `data` only colours the rows.
     pub fn new(model: &'a Model, data: &'a Dataset<'a>, context: &'a Context) -> Self {
         let (importance, outcomes) = Default::default();
-        Self { model, data, context, rival: None, steady: false, size: SIZE, importance, outcomes }
+        let weights = Weights::of(data);
+        Self {
+            model,
+            data,
+            weights,
+            context,
+            rival: None,
+            steady: false,
+            size: SIZE,
+            importance,
+            outcomes,
+        }
     }
 
     /// Adds a second model of the same columns and target to curves and effects.
@@ -145,6 +160,7 @@ impl<'a> Plot<'a> {
         if self.data.rows() == 0 {
             return Err(Error::data("there are no rows to plot"));
         }
+        self.weights.check(self.data)?;
         match if kind == Kind::Fit { self.fitting_kind() } else { kind } {
             Kind::Fit if self.model.features().len() == 1 => self.curve(),
             Kind::Fit => self.surface(),
@@ -217,7 +233,7 @@ impl<'a> Plot<'a> {
             Some(rival) => format!("{} and {} models", self.model.name(), rival.name()),
             None => format!("{} model", self.model.name()),
         };
-        format!("{models}, {rows}")
+        format!("{models}, {rows}{}", if self.weights.are_given() { ", weighted" } else { "" })
     }
 
     /// The names of the model and its rival in a legend.

@@ -53,10 +53,14 @@ impl<'a> Variable<'a> {
         Axis::new(&self.name, self.ruling.clone(), self.values.iter().copied())
     }
 
-    /// The points of the rows that have both values.
-    pub fn against(&self, other: &Self) -> Vec<(f64, f64)> {
-        let pairs = self.values.iter().copied().zip(other.values.iter().copied());
-        pairs.filter(|(x, y)| x.is_finite() && y.is_finite()).collect()
+    /// The values of `rows`.
+    pub fn pick(&self, rows: &[usize]) -> Vec<f64> {
+        rows.iter().map(|&row| self.values[row]).collect()
+    }
+
+    /// The points of `rows`, with this across and `other` up.
+    pub fn against(&self, other: &Self, rows: &[usize]) -> Vec<(f64, f64)> {
+        rows.iter().map(|&row| (self.values[row], other.values[row])).collect()
     }
 }
 
@@ -77,7 +81,9 @@ impl Plot<'_> {
                 "the model takes {width} columns, but the data has {found}"
             )));
         };
-        Ok(Variable::new(column.name, table.column(position), column.levels))
+        let mut feature = Variable::new(column.name, table.column(position), column.levels);
+        self.weights.mask(&mut feature.values);
+        Ok(feature)
     }
 
     /// The first target.
@@ -88,7 +94,7 @@ impl Plot<'_> {
                 .with_help("give the target too"));
         }
         let column = table.column(table.position(name).unwrap_or(0));
-        Ok(match (&column, self.model.targets().is_empty()) {
+        let mut target = match (&column, self.model.targets().is_empty()) {
             (Column::Categories(labels), true) => {
                 let mut levels = labels.levels().to_vec();
                 levels.sort_unstable();
@@ -96,7 +102,9 @@ impl Plot<'_> {
             }
             (_, true) => Variable::new(&table.name(0), column, None),
             (_, false) => Variable::new(name, column, self.model.classes()),
-        })
+        };
+        self.weights.mask(&mut target.values);
+        Ok(target)
     }
 
     /// What `model` answers at made-up rows, given as a list of values for each of its numeric columns.
@@ -119,11 +127,12 @@ impl Plot<'_> {
         Ok(model.compute(quantity, &table, self.context)?.values)
     }
 
-    /// The numbers of all the rows, or of a random `most` of them.
+    /// The numbers of all the rows that have weight, or of a random `most` of them.
     pub(super) fn sample(&self, most: usize) -> Vec<usize> {
-        let rows = 0..self.data.rows();
+        let rows: Vec<usize> =
+            (0..self.data.rows()).filter(|&row| self.weights.get(row) > 0.0).collect();
         if rows.len() <= most {
-            rows.collect()
+            rows
         } else {
             fastrand::Rng::with_seed(0).choose_multiple(rows, most)
         }
@@ -143,6 +152,12 @@ pub fn main_output(model: &Model) -> usize {
     let distances: Option<Vec<f64>> = model.output_names().iter().map(distance).collect();
     let distances = distances.filter(|_| model.targets().len() == 1).unwrap_or_default();
     (0..distances.len()).min_by(|&a, &b| distances[a].total_cmp(&distances[b])).unwrap_or(0)
+}
+
+/// Those of `rows` that have a value, or a class that the model knows, in all of `variables`.
+pub fn drawable(mut rows: Vec<usize>, variables: &[&Variable<'_>]) -> Vec<usize> {
+    rows.retain(|&row| variables.iter().all(|variable| variable.values[row].is_finite()));
+    rows
 }
 
 pub fn column(matrix: &Matrix, j: usize) -> Vec<f64> {

@@ -54,20 +54,34 @@ impl Model {
     /// # Ok::<(), kernfit::Error>(())
     /// ```
     pub fn effect(&self, features: &Table<'_>, column: &str, context: &Context) -> Result<Effect> {
+        self.weighted_effect(&Dataset::without_target(features), column, context)
+    }
+
+    /// Like [`effect`](Self::effect), with each row of `data` counted by its weight. Targets are not read.
+    pub fn weighted_effect(
+        &self,
+        data: &Dataset<'_>,
+        column: &str,
+        context: &Context,
+    ) -> Result<Effect> {
+        let mut rows = Dataset::without_target(data.features());
+        if let Some(weights) = data.weights() {
+            rows = rows.with_weights(weights.column(0))?;
+        }
         let encoder = &self.schema().features;
         let number = self.feature_number(column)?;
         let field = &encoder.fields[number];
-        let probe = Probe::new(self, &Dataset::without_target(features), SURVEYED_ROWS, context)?;
-        let binding = Binding::new(encoder, probe.features())?;
-        let cells = (0..probe.x.rows()).map(|row| binding.value(number, row));
-        let mut present: Vec<f64> = cells.filter(|value| value.is_finite()).collect();
+        let probe = Probe::new(self, &rows, SURVEYED_ROWS, context)?;
+        let (binding, weights) = (Binding::new(encoder, probe.features())?, probe.weights());
+        let cells = (0..probe.x.rows()).map(|row| (binding.value(number, row), weights[row]));
+        let mut present: Vec<(f64, f64)> = cells.filter(|cell| cell.0.is_finite()).collect();
         if present.is_empty() {
             return Err(Error::data(format!(
                 "column {:?} has no value that the model knows",
                 field.name
             )));
         }
-        present.sort_unstable_by(f64::total_cmp);
+        present.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let (values, shares) = points(&present, field.levels().is_some());
 
         let mut rows: Vec<usize> = (0..probe.x.rows()).collect();
@@ -78,13 +92,14 @@ impl Model {
             AVERAGED_ROWS
         });
         let (mut x, columns) = (probe.x.view().select_rows(&rows), probe.columns_of(number));
+        let weights: Vec<f64> = rows.iter().map(|&row| weights[row]).collect();
         let outputs = self.classes().map_or_else(|| self.output_names(), <[String]>::to_vec);
         let mut curves = vec![Vec::new(); outputs.len()];
         for &value in &values {
             (0..x.rows()).for_each(|i| encode(field, value, &mut x.row_mut(i)[columns.clone()]));
             let answers = probe.predict(x.view(), context)?;
             for (output, curve) in curves.iter_mut().enumerate() {
-                curve.push(mean_answer(&answers, output, self.classes().is_some()));
+                curve.push(mean_answer(&answers, &weights, output, self.classes().is_some()));
             }
         }
         let labels = field.levels().map(|levels| {
@@ -110,25 +125,28 @@ impl Model {
     }
 }
 
-/// The points at which to draw a column whose values are `sorted`, and the share of rows at each.
-fn points(sorted: &[f64], is_category: bool) -> (Vec<f64>, Vec<f64>) {
-    let share = |rows: usize| rows as f64 / sorted.len() as f64;
-    let mut runs: Vec<&[f64]> = sorted.chunk_by(|a, b| a == b).collect();
+/// The points at which to draw a column whose values, with their weights, are `sorted`, and the share of
+/// the weight at each.
+fn points(sorted: &[(f64, f64)], is_category: bool) -> (Vec<f64>, Vec<f64>) {
+    let weight = |rows: &[(f64, f64)]| rows.iter().map(|row| row.1).sum::<f64>();
+    let total = weight(sorted);
+    let mut runs: Vec<(f64, f64)> =
+        sorted.chunk_by(|a, b| a.0 == b.0).map(|run| (run[0].0, weight(run) / total)).collect();
     if is_category || runs.len() <= MOST_POINTS {
-        runs.sort_by_key(|run| std::cmp::Reverse(run.len()));
+        runs.sort_by(|a, b| b.1.total_cmp(&a.1));
         runs.truncate(MOST_POINTS);
-        runs.sort_by(|a, b| a[0].total_cmp(&b[0]));
-        return runs.iter().map(|run| (run[0], share(run.len()))).unzip();
+        runs.sort_by(|a, b| a.0.total_cmp(&b.0));
+        return runs.into_iter().unzip();
     }
-    let ends = |trim: usize| (sorted[trim], sorted[sorted.len() - 1 - trim]);
+    let ends = |trim: usize| (sorted[trim].0, sorted[sorted.len() - 1 - trim].0);
     let (low, high) =
         Some(ends(sorted.len() / 200)).filter(|(low, high)| low < high).unwrap_or(ends(0));
     let step = (high - low) / (MOST_POINTS - 1) as f64;
-    let mut rows = [0; MOST_POINTS];
-    for value in sorted {
-        rows[(((value - low) / step).round() as usize).min(MOST_POINTS - 1)] += 1;
+    let mut shares = vec![0.0; MOST_POINTS];
+    for (value, share) in runs {
+        shares[(((value - low) / step).round() as usize).min(MOST_POINTS - 1)] += share;
     }
-    (0..MOST_POINTS).map(|k| (high.min(low + step * k as f64), share(rows[k]))).unzip()
+    ((0..MOST_POINTS).map(|k| high.min(low + step * k as f64)).collect(), shares)
 }
 
 /// Writes `value`, a number or the index of a level, as the encoded columns of `field`.
@@ -144,9 +162,9 @@ fn encode(field: &Field, value: f64, columns: &mut [f64]) {
     }
 }
 
-fn mean_answer(answers: &Matrix, output: usize, classify: bool) -> f64 {
+fn mean_answer(answers: &Matrix, weights: &[f64], output: usize, classify: bool) -> f64 {
     let answer = |i| {
         if classify { f64::from(answers[(i, 0)] == output as f64) } else { answers[(i, output)] }
     };
-    (0..answers.rows()).map(answer).sum::<f64>() / answers.rows() as f64
+    (0..answers.rows()).map(|i| weights[i] * answer(i)).sum::<f64>() / weights.iter().sum::<f64>()
 }

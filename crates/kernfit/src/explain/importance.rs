@@ -125,9 +125,7 @@ impl Judge {
             let bound = BoundBatch::new(&probe.sample, schema)?;
             truth = Matrix::from_fn(rows, outputs.len(), |i, target| bound.y.value(target, i));
         }
-        let given = probe.sample.weights().and_then(|weights| weights.as_matrix());
-        let mut weights: Vec<f64> =
-            (0..rows).map(|i| given.map_or(1.0, |given| given.get(i, 0))).collect();
+        let mut weights = probe.weights();
         let total: f64 = weights.iter().sum();
         weights.iter_mut().for_each(|weight| *weight /= total);
         Ok(Self { truth, outputs, weights, classify })

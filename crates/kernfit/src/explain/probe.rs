@@ -53,6 +53,12 @@ impl<'a> Probe<'a> {
         self.sample.features()
     }
 
+    /// Each row's weight.
+    pub fn weights(&self) -> Vec<f64> {
+        let given = self.sample.weights().and_then(|weights| weights.as_matrix());
+        (0..self.x.rows()).map(|i| given.map_or(1.0, |given| given.get(i, 0))).collect()
+    }
+
     /// The encoded columns of the model's `field`-th column.
     pub fn columns_of(&self, field: usize) -> Range<usize> {
         let fields = &self.model.schema().features.fields;

@@ -81,3 +81,20 @@ fn every_model_finds_the_column_that_matters_in_any_order_of_rows() {
         assert_eq!(model.importance(&reversed.dataset(entry), &Context::new()).unwrap(), found);
     });
 }
+
+#[test]
+fn an_effect_counts_a_weight_as_so_many_rows() {
+    let x = normal_matrix(30, 2, 5);
+    let y: Vec<f64> = (0..30).map(|i| x[(i, 0)] * x[(i, 1)]).collect();
+    let model = KernelRegression::new().fit(&x, &y).unwrap();
+    let weights: Vec<f64> = (0..30).map(|i| f64::from(i % 3)).collect();
+    let rows: Vec<usize> = (0..30).flat_map(|i| vec![i; i % 3]).collect();
+    let data = Dataset::without_target(&x);
+    let repeated = model.effect(data.select_rows(&rows).features(), "x0", &Context::new()).unwrap();
+    let weighted = model
+        .weighted_effect(&data.with_weights(&weights).unwrap(), "x0", &Context::new())
+        .unwrap();
+    assert_eq!(weighted.values, repeated.values);
+    assert_close(&weighted.shares, &repeated.shares, 1e-12, "shares");
+    assert_close(&weighted.curves[0], &repeated.curves[0], 1e-8, "curve");
+}
