@@ -63,6 +63,7 @@ class Diagnostics(Regressor):
             `standardized_residual`, `studentized_residual`, `cooks_distance` and `loo_residual`.
             Its `metrics` has `loo_rmse`.
         """
+        _input.check_indexes(X, y=y, sample_weight=sample_weight)
         model = self._fitted()
         data = self._queries(model, X)
         rows = _input.shape(data)[0]
@@ -160,6 +161,7 @@ class PartialFit(Regressor):
         """
         if self.calibrate:
             raise ValueError("a fit in parts cannot be calibrated: set `calibrate=False`")
+        _input.check_indexes(X, y=y, sample_weight=sample_weight)
         targets, flat = self._targets(y)
         self._fit(X, targets, sample_weight, resume=True)
         self._flat = flat

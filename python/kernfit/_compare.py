@@ -60,6 +60,7 @@ def compare(
         raise ValueError(f"`cv` cannot be {cv!r}: give a number of folds, 2 or more")
     if groups is not None and time is not None:
         raise ValueError("give `groups` or `time`, not both")
+    _input.check_indexes(X, y=y, sample_weight=sample_weight, groups=groups, time=time)
     resources = threads(n_jobs), memory_limit, device
     data = _input.read_text(_input.features(X), parameters, None, resources)[0]
     weights = (

@@ -47,17 +47,42 @@ def read_text(
     parameters: dict[str, Any],
     model: _native.Model | None,
     resources: Resources,
+    among: tuple[str, bytes] | None = None,
+    warns: bool = True,
 ) -> tuple[Data, Habits]:
-    """`data`, with the columns of strings that hold numbers or dates read as the shell would."""
-    if not isinstance(data, tuple) or isinstance(data[1], np.ndarray):
+    """`data`, with the columns of strings that hold numbers or dates read as the shell would.
+
+    If it is a part of a table, `among` has its name in messages and the survey of the whole.
+    """
+    if not (positions := texts(data)):
         return data, {}
     columns = list(data[1])
-    if not (texts := [j for j, column in enumerate(columns) if column[0] == "text"]):
-        return data, {}
-    found, habits = _native.read_text(data, texts, parameters, model, True, resources)
+    found, habits = _native.read_text(data, positions, parameters, model, among, warns, resources)
     for j, column in found:
         columns[j] = column
     return (data[0], columns), habits if found else {}
+
+
+def texts(data: Data) -> list[int]:
+    """Where `data` has strings that may yet prove to be numbers or dates."""
+    if not isinstance(data, tuple) or isinstance(data[1], np.ndarray):
+        return []
+    return [j for j, column in enumerate(data[1]) if column[0] == "text"]
+
+
+def check_indexes(X: TableLike, **others: Any) -> None:
+    """Refuse pandas objects whose indexes pair their rows otherwise than their positions do."""
+    if type(X) is np.ndarray or not _is_pandas(X, "DataFrame"):
+        return
+    for name, values in others.items():
+        has_index = _is_pandas(values, "Series") or _is_pandas(values, "DataFrame")
+        # Unequal lengths have an error of their own.
+        if has_index and len(values) == len(X) and not _have_same_labels(X.index, values.index):
+            raise ValueError(
+                f"X and {name} have different indexes, so their rows may not belong together\n"
+                f"  help: pass {name}.loc[X.index] to pair them by label, or {name}.values to pair "
+                "them by position"
+            )
 
 
 def is_numbered(X: TableLike) -> bool:
@@ -127,6 +152,11 @@ def array(values: Any) -> NDArray[Any]:
 def _is_pandas(value: Any, kind: str) -> bool:
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(value, getattr(pandas, kind))
+
+
+def _have_same_labels(index: Any, other: Any) -> bool:
+    # `equals` tells some types of index apart, such as int64 and Int64, whatever their labels.
+    return bool(index.equals(other) or index.astype(object).equals(other.astype(object)))
 
 
 def _is_integer(label: object) -> bool:

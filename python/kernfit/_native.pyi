@@ -125,9 +125,20 @@ def read_text(
     positions: list[int],
     parameters: dict[str, Any],
     model: Model | None,
+    among: tuple[str, bytes] | None,
     warns: bool,
     resources: _Resources,
 ) -> tuple[list[tuple[int, _Column]], dict[str, Any]]: ...
+def survey_text(
+    features: _Data,
+    positions: list[int],
+    parameters: dict[str, Any],
+    model: Model | None,
+    part: str,
+    resources: _Resources,
+) -> bytes: ...
+def merge_text_surveys(surveys: list[bytes]) -> bytes: ...
+def first_number(labels: list[str]) -> str | None: ...
 def date_label(days: float) -> str: ...
 def lay_out(
     title: str, header: list[str], labels: int, rows: list[list[str]], notes: list[str]

@@ -49,6 +49,7 @@ class Regressor(RegressorMixin, Estimator):
         calibrate = self.calibrate if calibrate is None else calibrate
         if calibrate not in (False, True):
             raise ValueError(f"`calibrate` cannot be {calibrate!r}: give True or False")
+        _input.check_indexes(X, y=y, sample_weight=sample_weight)
         targets, flat = self._targets(y)
         self._fit(X, targets, sample_weight, calibrate=calibrate)
         self._flat = flat
@@ -62,6 +63,11 @@ class Regressor(RegressorMixin, Estimator):
         ndarray of shape (n_rows,), or (n_rows, n_outputs) for several targets or quantiles
         """
         return self._compute("prediction", X, 0.0, self._flat)
+
+    def score(self, X: TableLike, y: TableLike, sample_weight: Any = None) -> float:
+        """Give the R² of the predictions for `X`, whose true values are `y`."""
+        _input.check_indexes(X, y=y, sample_weight=sample_weight)
+        return float(super().score(X, y, sample_weight))
 
     def predict_interval(self, X: TableLike, level: float = 0.9) -> tuple[Floats, Floats]:
         """Give an interval that holds a new observation with probability `level`.
@@ -97,6 +103,7 @@ class Regressor(RegressorMixin, Estimator):
         Table
             The `column`, its `importance` and that figure's `std_error`, greatest first.
         """
+        _input.check_indexes(X, y=y, sample_weight=sample_weight)
         return self._importance(X, None if y is None else self._targets(y)[0], sample_weight)
 
     @classmethod
@@ -148,6 +155,7 @@ class Classifier(ClassifierMixin, Estimator):
         -------
         self
         """
+        _input.check_indexes(X, y=y, sample_weight=sample_weight)
         targets, spelled, dtype = self._classes(y)
         self._fit(X, targets, sample_weight)
         self._adopt_labels(spelled, dtype)
@@ -162,6 +170,11 @@ class Classifier(ClassifierMixin, Estimator):
             Labels like those of `y`; None for a row that `missing="drop"` left out.
         """
         return self._labelled(self._compute("prediction", X))
+
+    def score(self, X: TableLike, y: TableLike, sample_weight: Any = None) -> float:
+        """Give the accuracy of the predictions for `X`, whose true values are `y`."""
+        _input.check_indexes(X, y=y, sample_weight=sample_weight)
+        return float(super().score(X, y, sample_weight))
 
     def explain(self, row: TableLike, top: int = 10) -> Explanation:
         """Give the training rows behind one prediction.
@@ -190,6 +203,7 @@ class Classifier(ClassifierMixin, Estimator):
         Table
             The `column`, its `importance` and that figure's `std_error`, greatest first.
         """
+        _input.check_indexes(X, y=y, sample_weight=sample_weight)
         return self._importance(X, None if y is None else _input.targets(y)[0], sample_weight)
 
     @classmethod
@@ -257,6 +271,7 @@ class Transformer(TransformerMixin, Estimator):
         -------
         self
         """
+        _input.check_indexes(X, sample_weight=sample_weight)
         self._fit(X, None, sample_weight)
         return self
 

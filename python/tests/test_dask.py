@@ -1,9 +1,11 @@
 """On a real cluster of worker processes, results are those of one machine."""
 
 import doctest
+import functools
 import json
 import os
 import pickle
+import re
 import warnings
 
 import numpy as np
@@ -192,6 +194,156 @@ def test_strings_are_read_alike_in_every_partition():
     assert model.terms_ == alone.terms_ and model.terms_[:2] == ["day", "price"]
     np.testing.assert_allclose(model.coef_, alone.coef_, rtol=1e-9)
     assert_same(kernfit.dask.predict(model, parts).compute(), alone.predict(X), frame["y"])
+
+
+def outcome(attempt):
+    """What `attempt` gives, or its error; and its warnings."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            result = attempt()
+        except ValueError as error:
+            result = str(error)
+    return result, [str(w.message) for w in caught if w.category is kernfit.KernfitWarning]
+
+
+def numbered_through(message, chunks):
+    """`message` with one machine's row numbers. A bare row is in the last partition named."""
+    start = 0
+
+    def renumber(place):
+        nonlocal start
+        start = sum(chunks[: int(place[2])]) if place[2] else start
+        return f"row {start + int(place[1])}"
+
+    return re.sub(r"row (\d+)(?: of partition (\d+))?", renumber, message)
+
+
+def fit_both(frame, chunks, estimator=None):
+    """The outcomes on partitions and on one machine, whose errors then number rows alike."""
+    estimator, parts = estimator or LinearRegression(), divided(frame, chunks)
+    X = [name for name in frame if name != "y"]
+    found, notes = outcome(lambda: kernfit.dask.fit(clone(estimator), parts[X], parts["y"]))
+    if isinstance(found, str):
+        found = numbered_through(found, chunks)
+    return (found, notes), outcome(lambda: clone(estimator).fit(frame[X], frame["y"]))
+
+
+def with_dots(values):
+    return [f"{value:,}".replace(",", ".") for value in values]
+
+
+THOUSANDS = [*range(1000, 5000), 1_234_567]
+EARLY_DAYS = [
+    f"{d:02}/{m:02}/{y}" for y in range(1990, 2018) for m in range(1, 13) for d in range(1, 13)
+]
+
+
+@pytest.mark.parametrize("chunks", [(4001,), (2000, 2001), (0, 1, *[500] * 7, 499, 1)], ids=len)
+def test_one_cell_settles_the_decimal_mark_of_every_partition(chunks):
+    frame = pd.DataFrame({"a": with_dots(THOUSANDS), "y": np.array(THOUSANDS, float)})
+    parts = divided(frame, chunks)
+    model = kernfit.dask.fit(LinearRegression(), parts[["a"]], parts["y"])
+    assert model.coef_ == pytest.approx([1]) and model.intercept_ == pytest.approx(0, abs=1e-6)
+    # Fitted on numbers, these have no habits by which to read a partition alone.
+    numbers = divided(frame.assign(a=THOUSANDS), chunks)
+    for other in [LinearRegression(), KNeighborsRegressor(n_neighbors=1)]:
+        kernfit.dask.fit(other, numbers[["a"]], numbers["y"])
+        assert_same(kernfit.dask.predict(other, parts).compute(), THOUSANDS, THOUSANDS)
+    cells = spread(frame[["a"]].to_numpy(object), chunks)
+    assert_same(kernfit.dask.predict(model, cells).compute(), THOUSANDS, THOUSANDS)
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["2", "3", "4", "5more"] * 50, 3),
+        ([*EARLY_DAYS[:4000], "25/01/2020"], 1),
+        (["other"] * 180 + list(map(str, range(10))) * 2, 10),
+        ([None] * 150 + ["5%", "7%", "NA", "0", "12.5%"] * 10, 2),
+        ([None] * 150 + ["u", "v"] * 25, 2),
+        (["0", "1", "2"] * 130 + list("abcdefgh"), 'but row 390 has "a", row 391 has "b"'),
+        (["oops", *map(str, range(200)), "call us"], 'row 0 has "oops", row 201 has "call us"'),
+        (["1 kg"] * 99 + ["2 lb"], 'mixes units: row 0 has "1 kg", but row 99 has "2 lb"'),
+        (["3"] * 99 + ["2%"], 'mixes units: row 99 has "2%", but row 0 has "3"'),
+        (["01/01/2020"] * 99 + ["01/02/2020"], 'ambiguous: row 99 has "01/02/2020"'),
+        (["1", "2"] * 50 + ["1e999"], "row 100"),
+    ],
+    ids=lambda value: str(value[-1] if isinstance(value, list) else ""),
+)
+def test_strings_are_judged_with_their_counts(cells, expected):
+    """`expected` is the number of terms, or a part of the error."""
+    frame = pd.DataFrame({"a": cells, "y": np.sin(range(len(cells)))})
+    chunks = (0, *[len(cells) // 9] * 8, len(cells) - len(cells) // 9 * 8)
+    (found, notes), (alone, its_notes) = fit_both(frame, chunks)
+    assert notes == its_notes
+    if isinstance(expected, str):
+        assert found == alone and expected in found
+    else:
+        assert found.terms_ == alone.terms_ and len(found.terms_) == expected
+        predictions = kernfit.dask.predict(found, divided(frame, chunks)).compute()
+        assert_same(predictions, alone.predict(frame), frame["y"])
+
+
+def test_one_column_settles_another_unless_it_is_declared_a_category():
+    frame = pd.DataFrame({"a": ["1,500", "2,250"] * 10, "b": ["1", "2", "3", "4"] * 5})
+    frame = frame.assign(y=np.arange(20.0) % 2 * 0.75)
+    frame.loc[19, "b"] = "2,5"
+    (found, notes), (_, its_notes) = fit_both(frame, (10, 10))
+    assert found.coef_ == pytest.approx([1, 0], abs=1e-9) and notes == its_notes
+    (found, _), (alone, _) = fit_both(frame, (10, 10), LinearRegression(categorical=["b"]))
+    assert found == alone and "ambiguous" in found
+
+
+def test_a_bad_string_is_named_by_its_row_and_partition():
+    frame = pd.DataFrame({"a": list(map(str, range(6000))), "y": np.arange(6000.0)})
+    model = LinearRegression().fit(frame[["a"]], frame["y"])
+    frame.loc[[3007, 3009, 5999], "a"] = "oops"
+    parts = divided(frame, (3000, 2998, 2))
+    places = 'row 7 of partition 1 has "oops", row 9 has "oops", row 1 of partition 2 has "oops"'
+    with pytest.raises(ValueError, match=places):
+        kernfit.dask.fit(LinearRegression(), parts[["a"]], parts["y"])
+    with pytest.raises(ValueError, match=places):
+        kernfit.dask.predict(model, parts).compute()
+
+
+@pytest.mark.parametrize("dtype", [str, "category"])
+@pytest.mark.parametrize(
+    ("y", "expected"),
+    [
+        (["2,816", "3,100"] * 10, 'holds text such as "2,816"'),
+        (["1.5"] * 19 + ["2,816"], "row 19"),
+        (["oops"] + ["1.5"] * 19, "row 0"),
+    ],
+)
+def test_a_text_target_gets_the_same_advice(y, expected, dtype):
+    frame = pd.DataFrame({"a": np.arange(20.0), "y": pd.Series(y, dtype=dtype)})
+    (found, _), (alone, _) = fit_both(frame, (0, 1, 18, 1))
+    assert found == alone and expected in found
+
+
+def test_differing_indexes_are_an_error():
+    frame = pd.DataFrame({"a": np.arange(20.0), "y": np.arange(20.0) + 1})
+    X, y, parts = frame[["a"]], frame["y"], divided(frame, (8, 12))
+    turned = parts.map_partitions(lambda part: part.iloc[::-1])["y"]
+    model, classifier = LinearRegression().fit(X, y), KNeighborsClassifier(n_neighbors=1).fit(X, y)
+    on_dask = functools.partial(kernfit.dask.fit, LinearRegression(), parts[["a"]])
+    with pytest.raises(ValueError, match=r"partition \d: X and y have different indexes"):
+        on_dask(turned)
+    with pytest.raises(ValueError, match=r"partition \d: X and sample_weight have different"):
+        on_dask(parts["y"], turned)
+    methods = [model.fit, model.partial_fit, model.score, model.importance, model.diagnostics]
+    for method in [*methods, classifier.fit, classifier.score, kernfit.compare]:
+        with pytest.raises(ValueError, match="X and y have different indexes"):
+            method(X, y[::-1])
+        with pytest.raises(ValueError, match="X and sample_weight have different indexes"):
+            method(X, y, sample_weight=y[::-1])
+    # Both remedies that the error offers, and the same labels in another type.
+    assert model.fit(X, y[::-1].loc[X.index]).coef_ == pytest.approx([1])
+    assert on_dask(turned.values).coef_ == pytest.approx(
+        model.fit(X, turned.compute().values).coef_
+    )
+    assert model.fit(X, y.set_axis(X.index.astype("Int64"))).coef_ == pytest.approx([1])
 
 
 def test_files_classes_and_models_from_one_machine(tmp_path):

@@ -23,7 +23,7 @@
 //! | `formats` | Where the table is in a text file, a workbook or a Parquet file |
 //! | `columns` | What each column holds, decided from counts of its cells |
 //! | `file`, `planned` | A table's files, and the plans by which they give the same columns |
-//! | `reader`, `write` | The public API |
+//! | `reader`, `strings`, `write` | The public API |
 
 mod bytes;
 mod cells;
@@ -36,10 +36,12 @@ mod limits;
 mod options;
 mod planned;
 mod reader;
+mod strings;
 mod write;
 
 pub use habits::Habits;
 pub use input::Input;
 pub use options::{BarePercent, DateOrder, Decimal, ReadOptions};
-pub use reader::{Reading, TableReader, Visitor, read_pairs, read_table, read_text_columns};
+pub use reader::{Reading, TableReader, Visitor, read_table};
+pub use strings::{TextSurvey, read_pairs, read_text_columns};
 pub use write::{TableWriter, write_batches, write_csv, write_table};

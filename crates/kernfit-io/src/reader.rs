@@ -4,13 +4,10 @@
 //! a later cell is unlike it, the whole file is surveyed and planned again. So a clean file pays for
 //! one pass, and an odd cell has the same effect in the last row as in the first.
 
-use crate::cells::Cell;
-use crate::columns::{Counted, Gathered, Plan, Pool, Selection, survey};
 use crate::file::{File, Sample};
-use crate::formats::{Extent, Sheet};
-use crate::planned::{Planned, convert};
+use crate::planned::Planned;
 use crate::{Habits, Input, ReadOptions};
-use kernfit::{Categories, Context, Error, Note, Origin, Progress, Result, Table};
+use kernfit::{Context, Error, Note, Origin, Progress, Result, Table};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
@@ -30,61 +27,6 @@ pub struct Reading {
 /// Reads a whole table into memory.
 pub fn read_table(input: &Input, options: &ReadOptions, context: &Context) -> Result<Reading> {
     TableReader::open(input, options, context)?.read()
-}
-
-/// A table of one row, from the name and the text of each cell.
-pub fn read_pairs<N: AsRef<str>, T: AsRef<str>>(
-    pairs: &[(N, T)],
-    options: &ReadOptions,
-) -> Result<Reading> {
-    let names = pairs.iter().map(|pair| pair.0.as_ref().trim().to_owned()).collect();
-    read_cells(names, 1, |_, j| pairs[j].1.as_ref(), options, &Context::new())
-}
-
-/// Reads named columns of text, such as a data frame's, as a file's cells would be read. A column
-/// with no number or date in it is left out, unless [`ReadOptions::kinds`] names it.
-pub fn read_text_columns(
-    columns: &[(String, &Categories)],
-    options: &ReadOptions,
-    context: &Context,
-) -> Result<Reading> {
-    let may_hold_values = |(name, text): &&(String, &Categories)| {
-        options.kinds.iter().any(|(stated, _)| stated == name)
-            || text
-                .levels()
-                .iter()
-                .any(|label| matches!(Cell::of(label.as_bytes()), Cell::Value(_)))
-    };
-    let columns: Vec<_> = columns.iter().filter(may_hold_values).collect();
-    let names = columns.iter().map(|column| column.0.clone()).collect();
-    let rows = columns.first().map_or(0, |column| column.1.codes().len());
-    read_cells(names, rows, |row, j| columns[j].1.label(row).unwrap_or(""), options, context)
-}
-
-fn read_cells<'a>(
-    names: Vec<String>,
-    rows: usize,
-    cell: impl Fn(usize, usize) -> &'a str,
-    options: &ReadOptions,
-    context: &Context,
-) -> Result<Reading> {
-    // A file's repeated names are numbered, but these are refused.
-    Table::from_columns(names.iter().map(|name| (name.clone(), Vec::<f64>::new().into())))?;
-    let origin = Origin { file: None, first_row: options.first_row };
-    let sheet = Sheet::of_cells(names, rows, cell, origin);
-    let selection = Selection::new(&sheet, options)?;
-    selection.unknown.iter().try_for_each(|(_, error)| Err(error.clone()))?;
-    let tallies = survey(&sheet, &selection.na, Extent::All, context)?.tallies;
-    let counted = Counted { selection: &selection, tallies: &tallies, has_semicolons: false };
-    let plan = Plan::new(counted, &Pool::default(), options)
-        .map_err(|complaint| complaint.into_error(&sheet, &selection, context))?;
-    let mut gathered = Gathered::new(&plan, &selection);
-    let notes = convert(&sheet, &selection, &plan, context, &mut |blocks, rows, _| {
-        gathered.push(blocks, rows, rows, context)
-    })?;
-    let notes = notes.ok_or_else(|| sheet.changed())?;
-    let [table, verbatim] = gathered.into_tables(&plan, &selection, &sheet.origin, 0)?;
-    Ok(Reading { table, verbatim, notes, habits: plan.habits(&plan.names(&selection)) })
 }
 
 /// An open table, in one file or in several, that can be read any number of times.

@@ -52,6 +52,9 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(arrow::from_arrow, module)?)?;
     module.add_function(wrap_pyfunction!(arrow::to_arrow, module)?)?;
     module.add_function(wrap_pyfunction!(text::read_text, module)?)?;
+    module.add_function(wrap_pyfunction!(text::survey_text, module)?)?;
+    module.add_function(wrap_pyfunction!(text::merge_text_surveys, module)?)?;
+    module.add_function(wrap_pyfunction!(text::first_number, module)?)?;
     module.add_function(wrap_pyfunction!(text::date_label, module)?)?;
     module.add_function(wrap_pyfunction!(pages::lay_out, module)?)?;
     module.add_class::<plots::Picture>()?;

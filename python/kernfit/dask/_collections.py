@@ -57,6 +57,10 @@ def partitions(values: Any) -> list[Delayed]:
     return list(np.ravel(values.to_delayed(optimize_graph=False)))
 
 
+def partition_name(number: int) -> str:
+    return f"partition {number}"
+
+
 def without_rows(values: Any) -> Any:
     """A NumPy or pandas object with the columns of `values`."""
     if is_frame(values):

@@ -9,10 +9,10 @@ import numpy as np
 
 from .. import _input, _native
 from .._estimator import Estimator
-from .._tasks import Classifier
+from .._tasks import Classifier, Regressor
 from .._types import Data
 from . import _kinds
-from ._collections import alongside, merged, partitions, shared, table, without_rows
+from ._collections import alongside, merged, partition_name, partitions, shared, table, without_rows
 
 #: The label that each class's text stands for, and their type.
 _Labels = tuple[dict[str, Any], np.dtype[Any]]
@@ -34,7 +34,8 @@ def fit(estimator: _E, X: Any, y: Any = None, sample_weight: Any = None) -> _E:
     X : Dask array or data frame of shape (n_rows, n_columns)
         Numbers, dates, text and missing cells are all taken as they stand.
     y : Dask array, series or data frame of shape (n_rows,) or (n_rows, n_targets)
-        Divided as `X` is. Arrays whose chunks are known are divided so here.
+        Divided as `X` is, and with its index if both have one. Arrays whose chunks are
+        known are divided so here.
     sample_weight : Dask array or series of shape (n_rows,), optional
 
     Returns
@@ -56,9 +57,14 @@ def fit(estimator: _E, X: Any, y: Any = None, sample_weight: Any = None) -> _E:
         if sample_weight is None or isinstance(sample_weight, numbers.Real)
         else alongside(sample_weight, X, "sample_weight"),
     ]
-    columns, habits, witnesses = _kinds.agree(without_rows(X), rows[0], given, resources)
+    strings, survey = _kinds.Reader(given, None, resources), _kinds.Survey()
+    if strings.needs_survey(without_rows(X)):
+        survey = strings.survey(rows[0]).compute()
+    columns, habits = strings.read(without_rows(X), survey, "the data", warns=True)
+    if targets is not None and isinstance(estimator, Regressor):
+        targets = _kinds.agreed_targets(without_rows(y), targets, rows[1])
     blank = type(estimator)(n_jobs=estimator.n_jobs, memory_limit=estimator.memory_limit)
-    reader = shared(_Reader(blank, witnesses))
+    reader = shared(_Reader(blank, strings, survey))
 
     def on_each(task: Any, argument: Any) -> list[Any]:
         task, argument = dask.delayed(task), shared(argument)
@@ -85,14 +91,16 @@ class _Reader:
     """What a worker needs in order to take a partition as `fit` takes a table."""
 
     estimator: Estimator
-    witnesses: _kinds.Witnesses
+    strings: _kinds.Reader
+    survey: _kinds.Survey
 
     def part(
         self, number: int, X: Any, y: Any, weights: Any
     ) -> tuple[str, Data, Data | None, Data | None]:
-        name = f"partition {number}"
+        name = partition_name(number)
         try:
-            data = _kinds.read(_input.features(X), self.witnesses, self.estimator._resources())
+            data = self.strings.read(X, self.survey, name, warns=False)[0]
+            _input.check_indexes(X, y=y, sample_weight=weights)
             weights = None if weights is None else _input.weights(weights, len(X))
             for what, values in [("y", y), ("sample_weight", weights)]:
                 if values is not None and len(values) != len(X):

@@ -1,10 +1,10 @@
 """Agreeing on what columns of strings or objects hold, which one partition alone may not show.
 
-A sample of each column's distinct strings, its witnesses, is read once to settle its kind. Every
-partition then reads its own strings together with them, so that all take "01/02/2020" or "1,500"
-the same way.
+The reader counts what each partition's strings could be. The counts add up to those of one machine,
+and every partition is read by their sum, so that all take "01/02/2020" or "1,500" the same way.
 """
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import dask
@@ -12,82 +12,155 @@ import numpy as np
 
 from .. import _input, _native
 from .._types import Column, Data, Habits, Resources
-from ._collections import Delayed, merged
-
-MOST_WITNESSES = 2000
-
-#: For some columns, by position: distinct strings from all over the rows.
-Witnesses = dict[int, list[str]]
-
-#: For each column that has values: its kind, and its witnesses if that is "text".
-_Seen = dict[int, tuple[str, list[str]]]
+from ._collections import Delayed, merged, partition_name, shared
 
 
-def agree(
-    blank: Any, parts: list[Delayed], parameters: dict[str, Any], resources: Resources
-) -> tuple[Data, Habits, Witnesses]:
-    """The columns, with no rows; and the witnesses of those whose strings are numbers or dates."""
-    data = _input.features(blank)
-    dtypes = blank.dtypes if hasattr(blank, "dtypes") else [blank.dtype]
-    if all(dtype.kind in "fiubMm" or dtype.name == "category" for dtype in dtypes):
-        return data, {}, {}
-    names, columns = data[0], list(data[1])
-    seen: _Seen = merged(_merge, [dask.delayed(_look)(part) for part in parts]).compute()
-    rows = max((len(strings) for _, strings in seen.values()), default=0)
-    for j, (kind, _, _) in enumerate(columns):
-        kind, strings = seen.get(j, (kind, []))
-        if kind == "mixed":
-            raise ValueError(
-                f"column {names[j] if names else f'x{j}'!r} mixes text, numbers or dates\n"
-                "  help: fix the cells, or convert them all to str if they are categories"
-            )
-        if kind in ("text", "category"):
-            columns[j] = kind, np.resize(np.arange(len(strings)) if strings else -1, rows), strings
+@dataclass(frozen=True)
+class Survey:
+    """What some partitions hold."""
+
+    #: By name, the kind of each column that has values.
+    kinds: dict[str, str] = field(default_factory=dict)
+    #: The reader's counts of their strings.
+    counts: bytes = b""
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Takes tables for a fit with these `parameters`, or for a fitted `model`."""
+
+    parameters: dict[str, Any]
+    model: _native.Model | None
+    resources: Resources
+
+    def survey(self, parts: list[Delayed]) -> Delayed:
+        """The `Survey` of all the partitions."""
+        look, reader = dask.delayed(Reader._look), shared(self)
+        return merged(_merge, [look(reader, i, part) for i, part in enumerate(parts)])
+
+    def read(self, X: Any, survey: Survey, part: str, warns: bool) -> tuple[Data, Habits]:
+        """Some of the rows that `survey` tells of, which messages call `part`."""
+        data = self._table(X)
+        if not survey.kinds:
+            return data, {}
+        data = _with_kinds(data, survey.kinds)
+        among = part, survey.counts
+        return _input.read_text(data, self.parameters, self.model, self.resources, among, warns)
+
+    def needs_survey(self, blank: Any) -> bool:
+        """Whether the types of the columns of `blank` leave it open what some of them hold."""
+        if not (loose := _loose_columns(blank)):
+            return False
+        if self.model is None:
+            return True
+        # A model says which columns are labels. It reads the others, even if they are empty.
+        if isinstance(blank, np.ndarray):
+            row = np.full((1, blank.shape[1]), "")
         else:
-            columns[j] = kind, np.zeros(rows), []
-    data, habits = _input.read_text((names, columns), parameters, None, resources)
-    read = data[1]
-    witnesses = {j: was[2] for j, was in enumerate(columns) if read[j][0] != was[0]}
-    return (names, [(kind, values[:0], []) for kind, values, _ in read]), habits, witnesses
+            row = blank.reset_index(drop=True).reindex([0])
+            for j in loose:
+                row.isetitem(j, [""])
+        data = self._table(row)
+        read = _input.read_text(data, {}, self.model, self.resources)[0]
+        return _input.texts(read) != _input.texts(data)
+
+    def _table(self, X: Any) -> Data:
+        return _input.features(X) if self.model is None else _input.queries(X, self.model)
+
+    def _look(self, number: int, X: Any) -> Survey:
+        data, part = self._table(X), partition_name(number)
+        counts = _native.survey_text(
+            data, _input.texts(data), self.parameters, self.model, part, self.resources
+        )
+        return Survey(_kinds(data), counts)
 
 
-def read(data: Data, witnesses: Witnesses, resources: Resources) -> Data:
-    """One partition, with the columns that have `witnesses` read as numbers or dates."""
-    if not witnesses:
-        return data
-    names, columns, rows = data[0], list(data[1]), _input.shape(data)[0]
-    positions = sorted(witnesses)
-    extra = max(map(len, witnesses.values()))
-    texts: list[Column] = []
-    for j in positions:
-        kind, codes, levels = columns[j]
-        own = codes if kind == "text" else np.full(rows, -1)
-        added = len(levels) + np.resize(np.arange(len(witnesses[j])), extra)
-        texts.append(("text", np.concatenate([own, added]), levels + witnesses[j]))
-    table = [names[j] if names else f"x{j}" for j in positions], texts
-    # The witnesses' own reading has given the notes.
-    found, _ = _native.read_text(table, list(range(len(texts))), {}, None, False, resources)
-    for place, (kind, values, _) in found:
-        columns[positions[place]] = kind, values[:rows], []
-    return names, columns
+def agreed_targets(blank: Any, targets: Data, parts: list[Delayed]) -> Data:
+    """A regressor's `targets`, which have no rows, with the kinds that all the partitions show.
+
+    Text keeps the labels by which the library tells a category from numbers with a stray cell.
+    """
+    if not _loose_columns(blank, categories=True):
+        return targets
+    kinds, labels = merged(
+        _merge_targets, list(map(dask.delayed(_look_at_targets), parts))
+    ).compute()
+    agreed = _with_kinds(targets, kinds)
+    columns = _columns(agreed)
+    return agreed[0], [(kind, cells, labels.get(name, [])) for name, (kind, cells, _) in columns]
 
 
-def _look(part: Any) -> _Seen:
+#: The kinds of the targets, and the telling labels of each.
+_TargetSurvey = tuple[dict[str, str], dict[str, list[str]]]
+
+
+def _look_at_targets(y: Any) -> _TargetSurvey:
+    targets = _input.targets(y)[0]
+    return _kinds(targets), {name: _telling(levels) for name, (_, _, levels) in _columns(targets)}
+
+
+def _merge_targets(parts: list[_TargetSurvey]) -> _TargetSurvey:
+    labels: dict[str, list[str]] = {}
+    for _, part in parts:
+        for name, later in part.items():
+            labels[name] = _telling(labels.get(name, []) + later)
+    return _merge_kinds([kinds for kinds, _ in parts]), labels
+
+
+def _telling(labels: list[str]) -> list[str]:
+    number = _native.first_number(labels)
+    return labels[:1] if number is None else [number]
+
+
+def _loose_columns(blank: Any, categories: bool = False) -> list[int]:
+    """Where `blank` has strings or objects; or categories too, whose levels it may not know."""
+    dtypes = blank.dtypes if hasattr(blank, "columns") else [blank.dtype]
+    return [
+        j
+        for j, dtype in enumerate(dtypes)
+        if dtype.kind not in "fiubMm" and (categories or dtype.name != "category")
+    ]
+
+
+def _columns(data: Data) -> list[tuple[str, Column]]:
+    """The columns of `data`, with their names."""
+    names, cells = data if isinstance(data, tuple) else (None, data)
+    columns = [("number", c, []) for c in cells.T] if isinstance(cells, np.ndarray) else cells
+    return [(names[j] if names else f"x{j}", column) for j, column in enumerate(columns)]
+
+
+def _kinds(data: Data) -> dict[str, str]:
     return {
-        j: (kind, _thinned(levels) if kind == "text" else [])
-        for j, (kind, values, levels) in enumerate(_input.features(part)[1])
+        name: kind
+        for name, (kind, values, levels) in _columns(data)
         if (levels if kind in ("text", "category") else not np.isnan(values).all())
     }
 
 
-def _merge(parts: list[_Seen]) -> _Seen:
-    total: _Seen = {}
+def _with_kinds(data: Data, kinds: dict[str, str]) -> tuple[list[str] | None, list[Column]]:
+    """`data`, whose columns with no values have the kinds that other partitions show."""
+
+    def agreed(column: Column, kind: str | None) -> Column:
+        if kind is None or kind == column[0]:
+            return column
+        return kind, np.full(len(column[1]), -1 if kind in ("text", "category") else np.nan), []
+
+    columns = [agreed(column, kinds.get(name)) for name, column in _columns(data)]
+    return data[0] if isinstance(data, tuple) else None, columns
+
+
+def _merge(parts: list[Survey]) -> Survey:
+    kinds = _merge_kinds([part.kinds for part in parts])
+    return Survey(kinds, _native.merge_text_surveys([part.counts for part in parts]))
+
+
+def _merge_kinds(parts: list[dict[str, str]]) -> dict[str, str]:
+    kinds: dict[str, str] = {}
     for part in parts:
-        for j, (kind, strings) in part.items():
-            known, earlier = total.get(j, (kind, []))
-            total[j] = kind if kind == known else "mixed", earlier + strings
-    return {j: (kind, _thinned(list(dict.fromkeys(all_)))) for j, (kind, all_) in total.items()}
-
-
-def _thinned(strings: list[str]) -> list[str]:
-    return strings[:: 1 + len(strings) // MOST_WITNESSES]
+        for name, kind in part.items():
+            if kinds.setdefault(name, kind) != kind:
+                raise ValueError(
+                    f"column {name!r} mixes text, numbers or dates\n"
+                    "  help: fix the cells, or convert them all to str if they are categories"
+                )
+    return kinds

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from .. import _native
 from .._estimator import Estimator
 from .._tasks import Classifier, Transformer
+from .._types import Data
+from . import _kinds
 from ._collections import Delayed, is_frame, merged, partitions, shared, table, without_rows
 
 
@@ -38,18 +40,19 @@ def predict(model: Estimator, X: Any) -> Any:
     model._shards = ()
     blank = without_rows(X)
     # An absent column is an error now, not in every task.
-    _encode(model, blank)
+    _encode(model, None, blank)
     meta = _shaped(model, blank, np.empty((0, 1 if fitted.classes else len(fitted.outputs))))
-    sent = shared(model)
+    sent, strings = shared(model), _strings(model)
+    survey = strings.survey(partitions(X)) if strings.needs_survey(blank) else None
     if is_frame(X) and not fitted.is_spread:
-        return X.map_partitions(_on_frame, sent, meta=meta, enforce_metadata=False)
+        return X.map_partitions(_on_frame, sent, survey, meta=meta, enforce_metadata=False)
 
     def answer(part: Delayed) -> Delayed:
         if not fitted.is_spread:
-            return dask.delayed(_predict)(sent, part)
-        queries = dask.delayed(_encode)(sent, part)
+            return dask.delayed(_predict)(sent, survey, part)
+        queries = dask.delayed(_encode)(sent, survey, part)
         findings = [dask.delayed(_find)(sent, shard, queries) for shard in shards]
-        return dask.delayed(_finish)(sent, part, merged(_merge, findings))
+        return dask.delayed(_finish)(sent, survey, part, merged(_merge, findings))
 
     if fitted.is_spread and not shards:
         raise ValueError("the model's training rows were on a cluster: fit it there again")
@@ -64,17 +67,27 @@ def predict(model: Estimator, X: Any) -> Any:
     return da.concatenate([da.from_delayed(*block, meta.dtype, meta) for block in blocks])
 
 
-def _predict(model: Estimator, X: Any) -> Any:
-    return _shaped(model, X, model._compute("prediction", X, 0.0, False))
+def _strings(model: Estimator) -> _kinds.Reader:
+    return _kinds.Reader({}, model._fitted(), model._resources())
 
 
-def _on_frame(X: Any, model: Estimator) -> Any:
-    return _predict(model, X)
+def _queries(model: Estimator, survey: _kinds.Survey | None, X: Any) -> Data:
+    if survey is None:
+        return model._queries(model._fitted(), X)
+    return _strings(model).read(X, survey, "a partition", warns=True)[0]
 
 
-def _encode(model: Estimator, X: Any) -> bytes:
-    fitted = model._fitted()
-    return _native.spread_queries(fitted, model._queries(fitted, X), model._resources())
+def _predict(model: Estimator, survey: _kinds.Survey | None, X: Any) -> Any:
+    queries, resources = _queries(model, survey, X), model._resources()
+    return _shaped(model, X, model._fitted().compute("prediction", 0.0, queries, False, resources))
+
+
+def _on_frame(X: Any, model: Estimator, survey: _kinds.Survey | None) -> Any:
+    return _predict(model, survey, X)
+
+
+def _encode(model: Estimator, survey: _kinds.Survey | None, X: Any) -> bytes:
+    return _native.spread_queries(model._fitted(), _queries(model, survey, X), model._resources())
 
 
 def _find(model: Estimator, shard: _native.Shard, queries: bytes) -> bytes:
@@ -85,9 +98,8 @@ def _merge(findings: list[bytes]) -> bytes:
     return _native.merge_findings(findings)
 
 
-def _finish(model: Estimator, X: Any, findings: bytes) -> Any:
-    fitted = model._fitted()
-    queries = model._queries(fitted, X)
+def _finish(model: Estimator, survey: _kinds.Survey | None, X: Any, findings: bytes) -> Any:
+    fitted, queries = model._fitted(), _queries(model, survey, X)
     return _shaped(
         model, X, _native.spread_predictions(fitted, queries, findings, model._resources())
     )

@@ -1,6 +1,7 @@
 //! The usual spellings of a missing number.
 
 use kernfit::text::MISSING_WORDS;
+use serde::{Deserialize, Serialize};
 
 /// Spellings beyond the library's, which among labels may well be labels.
 #[rustfmt::skip]
@@ -18,7 +19,7 @@ fn words() -> impl Iterator<Item = &'static str> {
 }
 
 /// A set of the spellings.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
 pub struct MissingWords(u32);
 
 impl MissingWords {

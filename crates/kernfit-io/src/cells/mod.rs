@@ -11,6 +11,8 @@ mod unit;
 pub use missing::MissingWords;
 pub use unit::Units;
 
+use serde::{Deserialize, Serialize};
+
 /// Begins a cell that a workbook stored as a number, so that no convention can change its value.
 pub const STORED_NUMBER: u8 = 1;
 
@@ -36,10 +38,12 @@ impl Convention {
     }
 }
 
+/// Features of a spelling that a user should be told of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
+pub struct Marks(u16);
+
 bitflags::bitflags! {
-    /// Features of a spelling that a user should be told of.
-    #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
-    pub struct Marks: u16 {
+    impl Marks: u16 {
         /// Has thousands separators if the decimal mark is a point.
         const GROUPED_IF_POINT = 1;
         /// Has thousands separators if the decimal mark is a comma.

@@ -1,6 +1,8 @@
 //! Signs and units that may stand beside a number. The list is closed, since other letters may
 //! change the value, as in 5k, or make the cell a code, as in 12B.
 
+use serde::{Deserialize, Serialize};
+
 #[rustfmt::skip]
 const SIGNS: [&str; 72] = [
     "$", "€", "£", "¥", "₹", "₩", "₽", "₺", "₪", "₫", "฿", "₱", "₦", "R$", "US$", "A$", "C$",
@@ -13,7 +15,7 @@ const SIGNS: [&str; 72] = [
 const CURRENCIES: usize = 30;
 
 /// A set of signs and units.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
 pub struct Units(u128);
 
 impl Units {

@@ -1,14 +1,13 @@
 //! Columns that cannot be read, and the errors that point at their cells.
 
+use super::exhibits::{CELLS_SHOWN, Exhibits};
 use super::tally::each_cell;
 use super::{Selection, Tally};
 use crate::cells::{Cell, Convention, Readings, Units, excerpt};
 use crate::formats::{Block, Extent, Pass, Sheet};
 use kernfit::text::grouped;
-use kernfit::{ColumnKind, Context, Error, Result};
+use kernfit::{ColumnKind, Context, Error, Origin, Result};
 use std::ops::ControlFlow;
-
-const CELLS_SHOWN: usize = 3;
 
 pub enum Problem {
     /// Some cells cannot be read by the convention that suits the others.
@@ -29,13 +28,22 @@ pub struct Complaint {
     pub problem: Problem,
 }
 
-/// A cell's row and text.
-type Found = (usize, String);
+/// A cell's row, its text, and the table that it is in.
+type Found = (usize, String, Origin);
 
 impl Complaint {
     /// The error for the user. Tallies keep no cells, so this reads the file again to find some.
     pub fn into_error(self, sheet: &Sheet, selection: &Selection, context: &Context) -> Error {
-        let search = Search { sheet, selection, context, column: self.column };
+        self.error(Rows::Sheet(sheet, context), selection)
+    }
+
+    /// The same error, for a column whose rows are elsewhere.
+    pub fn citing(self, exhibits: &Exhibits, selection: &Selection) -> Error {
+        self.error(Rows::Exhibits(exhibits), selection)
+    }
+
+    fn error(self, rows: Rows<'_>, selection: &Selection) -> Error {
+        let search = Search { rows, selection, column: self.column };
         let error = match self.problem {
             Problem::BadCells(convention) => search.bad_cells(convention, &self.tally),
             Problem::MixedUnits => search.mixed_units(),
@@ -48,20 +56,25 @@ impl Complaint {
     }
 }
 
+#[derive(Clone, Copy)]
+enum Rows<'a> {
+    Sheet(&'a Sheet, &'a Context),
+    Exhibits(&'a Exhibits),
+}
+
+fn describe((row, text, origin): &Found) -> String {
+    format!("{} has {text:?}", origin.describe_row(*row))
+}
+
 struct Search<'a> {
-    sheet: &'a Sheet,
+    rows: Rows<'a>,
     selection: &'a Selection,
-    context: &'a Context,
     column: usize,
 }
 
 impl Search<'_> {
     fn name(&self) -> &str {
         &self.selection.names[self.column]
-    }
-
-    fn describe(&self, (row, text): &Found) -> String {
-        format!("{} has {text:?}", self.sheet.origin.describe_row(*row))
     }
 
     fn bad_cells(&self, convention: Convention, tally: &Tally) -> Result<Error> {
@@ -84,9 +97,11 @@ impl Search<'_> {
             _ => "numbers",
         };
         let mut message =
-            format!("column {name:?} should hold {what}, but {}", self.describe(&found[0]));
-        for (row, text) in &found[1..] {
-            message += &format!(", row {} has {text:?}", self.sheet.origin.first_row + row);
+            format!("column {name:?} should hold {what}, but {}", describe(&found[0]));
+        for (before, (row, text, origin)) in found.iter().zip(&found[1..]) {
+            let file = origin.file.clone().filter(|_| origin.file != before.2.file);
+            let place = Origin { file, first_row: origin.first_row }.describe_row(*row);
+            message += &format!(", {place} has {text:?}");
         }
         if count > found.len() {
             message += &format!(", and there are {} more", grouped(count - found.len()));
@@ -112,7 +127,7 @@ impl Search<'_> {
             Units::NONE => readings.is_bare() && !unit.are_optional(),
             other => other != unit,
         })?;
-        let (name, first, other) = (self.name(), self.describe(&first), self.describe(&other));
+        let (name, first, other) = (self.name(), describe(&first), describe(&other));
         Ok(Error::data(format!("column {name:?} mixes units: {first}, but {other}")).with_help(
             format!("write it in one unit; if it holds labels, pass `categorical={name:?}`"),
         ))
@@ -130,7 +145,7 @@ impl Search<'_> {
         } else {
             "convert it to that unit"
         };
-        let (name, found) = (self.name(), self.describe(&found));
+        let (name, found) = (self.name(), describe(&found));
         Ok(Error::data(format!("column {name:?} {there} in {place}, but {found}")).with_help(help))
     }
 
@@ -158,7 +173,7 @@ impl Search<'_> {
             ColumnKind::Date => "the order of day and month",
             _ => "whether that is a decimal mark or a thousands separator",
         };
-        let (name, found) = (self.name(), self.describe(&found));
+        let (name, found) = (self.name(), describe(&found));
         Ok(Error::data(format!(
             "column {name:?} is ambiguous: {found}, and the file does not settle {question}"
         ))
@@ -171,22 +186,40 @@ impl Search<'_> {
 
     /// The first cells that pass `test`: at least one, and at most `count`.
     fn find(&self, count: usize, test: &(dyn Fn(&Cell) -> bool + Sync)) -> Result<Vec<Found>> {
+        match self.rows {
+            Rows::Sheet(sheet, context) => self.find_in(sheet, count, test, context),
+            Rows::Exhibits(exhibits) => {
+                let found: Vec<Found> = exhibits.passing(test).take(count).collect();
+                let lacking = || Error::data(format!("column {:?} cannot be read", self.name()));
+                if found.is_empty() { Err(lacking()) } else { Ok(found) }
+            }
+        }
+    }
+
+    fn find_in(
+        &self,
+        sheet: &Sheet,
+        count: usize,
+        test: &(dyn Fn(&Cell) -> bool + Sync),
+        context: &Context,
+    ) -> Result<Vec<Found>> {
         let in_block = |block: &Block| {
             let (cells, mut passed) = (block.column(self.column), Vec::new());
             each_cell(&cells, &self.selection.na, |cell, _| passed.push(test(cell)));
             let texts = cells.into_text();
             let found = texts.iter().enumerate().filter(|(row, _)| passed[*row]).take(count);
-            found.map(|(row, text)| (row, excerpt(text))).collect::<Vec<Found>>()
+            found.map(|(row, text)| (row, excerpt(text))).collect::<Vec<_>>()
         };
         let (mut found, mut rows_before) = (Vec::new(), 0);
-        self.sheet.run(Pass {
+        sheet.run(Pass {
             extent: Extent::All,
             columns: &[self.column],
-            context: self.context,
+            context,
             work: &in_block,
             take: &mut |wave| {
                 for (rows, cells) in wave.blocks {
-                    found.extend(cells.into_iter().map(|(row, text)| (rows_before + row, text)));
+                    let placed = |(row, text)| (rows_before + row, text, sheet.origin.clone());
+                    found.extend(cells.into_iter().map(placed));
                     rows_before += rows;
                 }
                 Ok(if found.len() < count {
@@ -197,6 +230,6 @@ impl Search<'_> {
             },
         })?;
         found.truncate(count);
-        if found.is_empty() { Err(self.sheet.changed()) } else { Ok(found) }
+        if found.is_empty() { Err(sheet.changed()) } else { Ok(found) }
     }
 }

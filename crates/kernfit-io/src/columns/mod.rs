@@ -3,6 +3,7 @@
 
 mod complaint;
 mod convert;
+mod exhibits;
 mod judge;
 mod notes;
 mod plan;
@@ -10,7 +11,9 @@ mod pool;
 mod selection;
 mod tally;
 
+pub use complaint::Complaint;
 pub use convert::{Converted, Gathered};
+pub use exhibits::Exhibits;
 pub use plan::Plan;
 pub use pool::{Counted, Pool};
 pub use selection::Selection;

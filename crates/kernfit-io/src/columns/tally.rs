@@ -4,10 +4,11 @@ use super::selection::Na;
 use crate::cells::{Cell, Convention, Marks, MissingWords, Readings, Units, number, plain, trim};
 use crate::formats::{Cells, Extent, Pass, Sheet};
 use kernfit::{Context, Result};
+use serde::{Deserialize, Serialize};
 use std::hash::BuildHasher;
 use std::ops::ControlFlow;
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Tally {
     /// Cells that are neither empty nor missing.
     pub filled: usize,
@@ -31,7 +32,7 @@ pub struct Tally {
 }
 
 /// A rough count of distinct things, good up to a few dozen: each sets one of 64 bits.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Variety(u64);
 
 impl Variety {
