@@ -12,10 +12,12 @@ suppressMessages(library(KernSmooth))
 
 seconds <- numeric(5)
 for (run in seq_along(seconds)) {
-  seconds[run] <- system.time({
-    fit <- locpoly(x, y, degree = 0, bandwidth = bandwidth, gridsize = 4001)
-    answers <- approx(fit$x, fit$y, queries, rule = 2)$y
-  })[["elapsed"]]
+  # system.time rounds to milliseconds, which is most of a small case's time.
+  invisible(gc())
+  start <- Sys.time()
+  fit <- locpoly(x, y, degree = 0, bandwidth = bandwidth, gridsize = 4001)
+  answers <- approx(fit$x, fit$y, queries, rule = 2)$y
+  seconds[run] <- as.numeric(Sys.time() - start, units = "secs")
 }
 writeBin(answers, file.path(arguments[2], "answers.f64"), endian = "little")
 cat(median(seconds), "\n")

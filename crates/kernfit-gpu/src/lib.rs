@@ -13,7 +13,7 @@
 mod engine;
 
 use kernfit::{Backend, Error, ErrorKind, Result};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// The variable that names the [`Driver`] for [`open`].
 const DRIVER_VARIABLE: &str = "KERNFIT_GPU";
@@ -40,8 +40,10 @@ impl Driver {
 /// The process's GPU: through CUDA if that works, and otherwise through wgpu. The environment variable
 /// `KERNFIT_GPU` can name the one driver to try: `cuda`, `wgpu` or `software`.
 pub fn open() -> Result<Arc<dyn Backend>> {
-    static OPENED: OnceLock<Result<Arc<dyn Backend>>> = OnceLock::new();
-    OPENED.get_or_init(|| open_first(wanted_drivers()?, None)).clone()
+    // A failure is not kept: in a notebook, its cause can be mended before the next call.
+static OPENED: Mutex<Option<Arc<dyn Backend>>> = Mutex::new(None);
+let mut opened = OPENED.lock().unwrap_or_else(PoisonError::into_inner);
+match &*opened { Some(backend) => Ok(Arc::clone(backend)), None => Ok(Arc::clone(opened.insert(open_first(wanted_drivers()?, None)?))), }
 }
 
 fn wanted_drivers() -> Result<&'static [Driver]> {

@@ -133,13 +133,13 @@ impl Search<'_> {
             return Method::Device;
         }
         let all_blocks = self.space.points.node_count(BLOCK_LEVEL) as f64;
-        if self.queries.rows() < GROUP || all_blocks < 8.0 || self.queries.cols() < 4 {
+        if self.queries.rows() < GROUP || all_blocks < 4.0 || self.queries.cols() < 4 {
             return Method::Tree;
         }
         let (blocks, leaves) = self.probe(context);
         let queries_a_block = self.queries.rows() as f64 * blocks / all_blocks;
         let gain = (leaves - self.k as f64 / 4.0) / blocks.max(1.0);
-        if blocks >= 16.0 && queries_a_block >= 32.0 && gain >= 1.5 {
+        if blocks >= (0.6 * all_blocks).min(16.0) && queries_a_block >= 32.0 && gain >= 1.5 {
             Method::Screening
         } else {
             Method::Tree

@@ -83,7 +83,7 @@ impl Cells {
 
     /// Whether condensing so many rows is quicker than spreading them.
     pub fn repay(&self, rows: usize) -> bool {
-        rows >= 4 * self.count
+        rows >= 2 * LANES * self.count
     }
 
     /// The cell that holds `value`, and its place there from -1 to 1. The last part of a cell is in none.

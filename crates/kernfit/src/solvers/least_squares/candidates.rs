@@ -107,7 +107,9 @@ impl Candidates {
             for candidate in 0..self.count() {
                 let fits = fitted.column(candidate).iter().zip(leverages.column(candidate));
                 for ((square, (target, held)), (fit, leverage)) in squares.iter_mut().zip(targets.iter().zip(held)).zip(fits) {
-                    let (rest, spread) = (1.0 - held * leverage, ((target - mean) * scale).powi(2));
+                    // Taken at its least, so that rounding in a leverage near 1 cannot make a candidate win.
+                    let rest = (1.0 - SATURATED) - held * leverage;
+                    let spread = ((target - mean) * scale).powi(2);
                     // What the other rows cannot predict at all counts as no better than the mean's
                     // error, or the previous candidate's.
                     let unknown = if *square > spread { *square } else { spread };

@@ -79,3 +79,21 @@ fn a_choice_on_the_edge_is_noted() {
     let model = rows.fit(&PolynomialRegression::new().degree([1, 2, 3]));
     assert!(note(&model, NoteKind::Tuning).unwrap().contains("degree 3"));
 }
+
+#[test]
+fn a_row_alone_in_its_columns_does_not_let_rounding_choose_the_penalty() {
+    let mut rng = fastrand::Rng::with_seed(0);
+    let mut rows: Vec<([f64; 3], f64)> = (0..120_000)
+        .map(|_| (rng.f64(), rng.f64()))
+        .map(|(x, noise)| ([x, 0.0, 0.0], 2.0 * x + noise))
+        .collect();
+    rows[0] = ([0.5, 1.0, 1.0], -30.0);
+    let mut chosen = || {
+        rng.shuffle(&mut rows);
+        let (x, y): (Vec<[f64; 3]>, Vec<f64>) = rows.iter().copied().unzip();
+        let model = Ridge::new().scale(Scale::None).fit(&x[..], &y).unwrap();
+        model.parameters()["alpha"].as_f64().unwrap()
+    };
+    let first = chosen();
+    assert_digits(&[chosen(), chosen(), chosen()], &[first; 3], 8.0, "alpha");
+}
