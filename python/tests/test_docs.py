@@ -39,3 +39,19 @@ def test_shell_examples(page):
     script = "\n".join([f'kernfit() {{ "{sys.executable}" -m kernfit "$@"; }}', *commands(page)])
     environment = os.environ | {"PYTHONPATH": str(ROOT / "python")}
     subprocess.run(["sh", "-ec", script], env=environment, check=True)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        pytest.param(source, id=f"{page.name}-{number}")
+        for page in PAGES
+        for number, source in enumerate(blocks(page, "rust"))
+    ],
+)
+def test_rust_examples(source):
+    built = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release"
+    crates = [f"--extern={name}={built}/lib{name}.rlib" for name in ("kernfit", "kernfit_io")]
+    compile_it = ["rustc", "-", "--edition=2024", "-o", "example", "-L", built / "deps", *crates]
+    subprocess.run(compile_it, input=source.encode(), check=True)
+    subprocess.run(["./example"], check=True)

@@ -152,6 +152,15 @@ fn typed_row(text: &str, model: &Model, options: &ReadOptions) -> Result<Reading
         pairs.iter().map(|(name, value)| ((*name).to_owned(), Column::from(vec![value.as_str()])));
     let origin = kernfit::Origin { file: Some("--at".into()), first_row: 1 };
     let typed = Table::from_columns(cells)?.with_origin(origin.clone());
+    let absent: Vec<&str> =
+        names.iter().copied().filter(|name| typed.positions(&[name]).is_err()).collect();
+    // With a name to spare, one is misspelt, and the search below says which.
+    if !absent.is_empty() && pairs.len() + absent.len() == names.len() {
+        return Err(Error::data(format!("`at` has no value for {}", quoted_list(&absent)))
+            .with_help(
+                "give COLUMN=VALUE for every column of the model; COLUMN= leaves one missing",
+            ));
+    }
     let used = typed.positions(&names)?;
     let kept = typed.positions(&options.verbatim)?;
     let unused = (0..pairs.len())

@@ -41,9 +41,12 @@ impl Driver {
 /// `KERNFIT_GPU` can name the one driver to try: `cuda`, `wgpu` or `software`.
 pub fn open() -> Result<Arc<dyn Backend>> {
     // A failure is not kept: in a notebook, its cause can be mended before the next call.
-static OPENED: Mutex<Option<Arc<dyn Backend>>> = Mutex::new(None);
-let mut opened = OPENED.lock().unwrap_or_else(PoisonError::into_inner);
-match &*opened { Some(backend) => Ok(Arc::clone(backend)), None => Ok(Arc::clone(opened.insert(open_first(wanted_drivers()?, None)?))), }
+    static OPENED: Mutex<Option<Arc<dyn Backend>>> = Mutex::new(None);
+    let mut opened = OPENED.lock().unwrap_or_else(PoisonError::into_inner);
+    match &*opened {
+        Some(backend) => Ok(Arc::clone(backend)),
+        None => Ok(Arc::clone(opened.insert(open_first(wanted_drivers()?, None)?))),
+    }
 }
 
 fn wanted_drivers() -> Result<&'static [Driver]> {

@@ -11,6 +11,10 @@ use fearless_simd::{Level, dispatch};
 /// A value is far outside if it passes an end of its column's range by this part of the range.
 const MARGIN: f64 = 0.5;
 
+/// The same for a date. Most series drift, so even a short forecast is far worse than the error on
+/// shuffled rows suggests.
+const DATE_MARGIN: f64 = 0.02;
+
 /// The bounds are repeated to about this length, so that narrow rows fill whole vectors too.
 const STRIDE: usize = 128;
 
@@ -29,7 +33,8 @@ impl Reach {
         let mut j = 0;
         for field in &encoder.fields {
             if let (Form::Number { .. }, Some(column)) = (&field.form, columns.get(j)) {
-                let margin = (MARGIN * column.range()).max(1e-12 * column.max.abs());
+                let share = if field.kind() == ColumnKind::Date { DATE_MARGIN } else { MARGIN };
+                let margin = (share * column.range()).max(1e-12 * column.max.abs());
                 (lowest[j], highest[j]) = (column.min - margin, column.max + margin);
             }
             j += field.width();
@@ -64,11 +69,12 @@ impl Reach {
             };
             tally.add(NoteKind::Insight, rows, || {
                 let field = encoder.field_of(j);
-                let range = match field.kind() {
-                    ColumnKind::Date => String::new(),
-                    _ => format!(" ({} to {})", readable(column.min), readable(column.max)),
-                };
-                format!("had a {:?} far outside the training data{range}, where a prediction is a guess", field.name)
+                let name = &field.name;
+                if field.kind() == ColumnKind::Date {
+                    return format!("had a {name:?} outside the training data's dates; only folds by `time` measure the error of a forecast, and intervals from other folds are too narrow for one");
+                }
+                let (least, greatest) = (readable(column.min), readable(column.max));
+                format!("had a {name:?} far outside the training data ({least} to {greatest}), where a prediction is a guess")
             });
         }
     }

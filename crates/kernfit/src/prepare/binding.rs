@@ -73,8 +73,7 @@ impl<'a> Reader<'a> {
                     let (name, place) = (&field.name, table.origin().describe());
                     let (wanted, found) = (plural(kind), plural(cells.kind()));
                     return Err(Error::data(format!(
-                        "column {name:?} should hold {wanted}, but {place} has {found}"
-                    )));
+                        "column {name:?} should hold {wanted}, but {place} has {found}")).with_help(format!("convert the column to {wanted}, or read the file as the training file was read")));
                 }
                 Self::Values(values)
             }
