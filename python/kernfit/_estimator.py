@@ -52,7 +52,12 @@ class Estimator(BaseEstimator):
         return Summary(model.summary(), model.page())
 
     def plot(
-        self, X: TableLike, y: TableLike = None, kind: Kind = "fit", theme: Theme = "auto"
+        self,
+        X: TableLike,
+        y: TableLike = None,
+        kind: Kind = "fit",
+        theme: Theme = "auto",
+        sample_weight: Any = None,
     ) -> Plot:
         """Draw the model with some rows. The result shows in a notebook, and has `save`.
 
@@ -65,11 +70,17 @@ class Estimator(BaseEstimator):
             "fit" is a curve, a surface, decision regions, scores or effect curves, whichever suits.
         theme : "auto", "light" or "dark"
             With "auto", an SVG follows its viewer and a PNG is light.
+        sample_weight : array of shape (n_rows,), optional
+            How much each row counts. A weight of 0 leaves it out.
         """
         model = self._fitted()
+        _input.check_indexes(X, y=y, sample_weight=sample_weight)
         targets = None if y is None else _input.targets(y)[0]
         resources = self._resources()
-        return Plot(_native.plot(model, self._queries(model, X), targets, kind, theme, resources))
+        data = self._queries(model, X)
+        rows = _input.shape(data)[0]
+        weights = None if sample_weight is None else _input.weights(sample_weight, rows)
+        return Plot(_native.plot(model, (data, targets, weights), kind, theme, resources))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model to a file that `kernfit.load`, Rust and the shell can read.

@@ -71,15 +71,18 @@ def texts(data: Data) -> list[int]:
 
 
 def check_indexes(X: TableLike, **others: Any) -> None:
-    """Refuse pandas objects whose indexes pair their rows otherwise than their positions do."""
+    """Refuse pandas objects that have the rows of `X`, by their index, in another order.
+
+    Other indexes say nothing: a frame made from an array is often fitted to a filtered series.
+    """
     if type(X) is np.ndarray or not _is_pandas(X, "DataFrame"):
         return
     for name, values in others.items():
         has_index = _is_pandas(values, "Series") or _is_pandas(values, "DataFrame")
         # Unequal lengths have an error of their own.
-        if has_index and len(values) == len(X) and not _have_same_labels(X.index, values.index):
+        if has_index and len(values) == len(X) and _is_reordered(X.index, values.index):
             raise ValueError(
-                f"X and {name} have different indexes, so their rows may not belong together\n"
+                f"X and {name} have the same index in different orders\n"
                 f"  help: pass {name}.loc[X.index] to pair them by label, or {name}.values to pair "
                 "them by position"
             )
@@ -154,9 +157,11 @@ def _is_pandas(value: Any, kind: str) -> bool:
     return pandas is not None and isinstance(value, getattr(pandas, kind))
 
 
-def _have_same_labels(index: Any, other: Any) -> bool:
+def _is_reordered(index: Any, other: Any) -> bool:
     # `equals` tells some types of index apart, such as int64 and Int64, whatever their labels.
-    return bool(index.equals(other) or index.astype(object).equals(other.astype(object)))
+    if index.equals(other) or index.astype(object).equals(other.astype(object)):
+        return False
+    return bool(index.isin(other).all() and other.isin(index).all())
 
 
 def _is_integer(label: object) -> bool:

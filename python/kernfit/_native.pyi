@@ -100,8 +100,7 @@ def importance(model: Model, rows: _Rows, resources: _Resources) -> list[dict[st
 def effect(model: Model, features: _Data, column: str, resources: _Resources) -> dict[str, Any]: ...
 def plot(
     model: Model,
-    features: _Data,
-    targets: _Data | None,
+    rows: tuple[_Data, _Data | None, _Data | None],
     kind: str,
     theme: str,
     resources: _Resources,

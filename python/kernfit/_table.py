@@ -16,8 +16,8 @@ from ._types import Column, Data, Habits
 class Table:
     """Named columns of numbers, dates and categories.
 
-    Models take it as `X`. It speaks Arrow's stream interface, so `polars.DataFrame(table)`,
-    `pyarrow.table(table)` and `pandas.DataFrame.from_arrow(table)` convert it.
+    Models take it as `X`. `table.to_pandas()`, `polars.DataFrame(table)` and
+    `pyarrow.table(table)` convert it.
 
     Attributes
     ----------
@@ -78,6 +78,12 @@ class Table:
             self._column(name)
         return self[[name for name in self._columns if name not in names]]
 
+    def to_pandas(self) -> Any:
+        """The table as a pandas data frame."""
+        import pandas
+
+        return pandas.DataFrame({name: self[name] for name in self._columns})
+
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return _native.to_arrow(self._data())
 
@@ -94,7 +100,7 @@ class Table:
         cells = [[_cell(value) for value in head[name].tolist()] for name in names]
         title = f"Table of {len(self):,} rows and {self.shape[1]:,} columns"
         if head.shape != self.shape:
-            title += f", of which the first {rows} and {len(names)}"
+            title += f", showing the first {rows} rows and {len(names)} columns"
         labels = next((j for j, column in enumerate(shown) if column[0] != "category"), len(names))
         notes = [
             *self.notes,

@@ -322,27 +322,28 @@ def test_a_text_target_gets_the_same_advice(y, expected, dtype):
     assert found == alone and expected in found
 
 
-def test_differing_indexes_are_an_error():
+def test_reordered_indexes_are_an_error():
     frame = pd.DataFrame({"a": np.arange(20.0), "y": np.arange(20.0) + 1})
     X, y, parts = frame[["a"]], frame["y"], divided(frame, (8, 12))
     turned = parts.map_partitions(lambda part: part.iloc[::-1])["y"]
     model, classifier = LinearRegression().fit(X, y), KNeighborsClassifier(n_neighbors=1).fit(X, y)
     on_dask = functools.partial(kernfit.dask.fit, LinearRegression(), parts[["a"]])
-    with pytest.raises(ValueError, match=r"partition \d: X and y have different indexes"):
+    with pytest.raises(ValueError, match=r"partition \d: X and y have the same index in"):
         on_dask(turned)
-    with pytest.raises(ValueError, match=r"partition \d: X and sample_weight have different"):
+    with pytest.raises(ValueError, match=r"partition \d: X and sample_weight have the same"):
         on_dask(parts["y"], turned)
     methods = [model.fit, model.partial_fit, model.score, model.importance, model.diagnostics]
     for method in [*methods, classifier.fit, classifier.score, kernfit.compare]:
-        with pytest.raises(ValueError, match="X and y have different indexes"):
+        with pytest.raises(ValueError, match="X and y have the same index in"):
             method(X, y[::-1])
-        with pytest.raises(ValueError, match="X and sample_weight have different indexes"):
+        with pytest.raises(ValueError, match="X and sample_weight have the same index in"):
             method(X, y, sample_weight=y[::-1])
     # Both remedies that the error offers, and the same labels in another type.
     assert model.fit(X, y[::-1].loc[X.index]).coef_ == pytest.approx([1])
     assert on_dask(turned.values).coef_ == pytest.approx(
         model.fit(X, turned.compute().values).coef_
     )
+    assert model.fit(X, y.set_axis(X.index + 5)).coef_ == pytest.approx([1])
     assert model.fit(X, y.set_axis(X.index.astype("Int64"))).coef_ == pytest.approx([1])
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from conftest import ROOT
 
 import kernfit
 from kernfit import KernfitWarning, LinearRegression
@@ -215,3 +216,9 @@ def test_categorical_strings_and_dates_keep_their_labels():
 def test_labels_that_are_merged_are_warned_of():
     with pytest.warns(KernfitWarning, match='"AA", "aa" count as one level'):
         LinearRegression().fit({"gene": ["AA", "aa", "b", "b"]}, [1, 2, 3, 4])
+
+
+def test_a_table_converts_to_pandas():
+    table = kernfit.read_table(ROOT / "examples" / "penguins.csv")
+    frame = table.to_pandas()
+    assert list(frame.columns) == table.columns and frame["body_mass_g"].isna().sum() == 2

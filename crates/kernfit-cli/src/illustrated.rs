@@ -3,7 +3,7 @@
 use crate::queries::options_for;
 use crate::session::{Session, check_output};
 use clap::{Args, ValueHint};
-use kernfit::{Dataset, Model, Result, Table, Task};
+use kernfit::{ColumnKind, Dataset, Model, Result, Table, Task};
 use kernfit_io::{Input, ReadOptions, Reading};
 use std::path::{Path, PathBuf};
 
@@ -19,6 +19,9 @@ pub struct Illustrated {
     /// The column of true values, if it is not named as in training. For a transformer, a column to colour the rows by
     #[arg(short, long, value_name = "COL")]
     target: Vec<String>,
+    /// The column of each row's weight
+    #[arg(long, value_name = "COL")]
+    sample_weight: Option<String>,
     /// Write to this file in place of standard output
     #[arg(short, long, value_name = "OUT", value_hint = ValueHint::FilePath)]
     output: Option<PathBuf>,
@@ -38,6 +41,10 @@ impl Illustrated {
         options
             .kinds
             .extend(targets.into_iter().zip(model.targets().iter().map(|target| target.kind)));
+        if let Some(name) = &self.sample_weight {
+            options.only.iter_mut().for_each(|only| only.push(name.clone()));
+            options.kinds.push((name.clone(), ColumnKind::Number));
+        }
         session.context.stage("reading the table");
         let reading =
             kernfit_io::read_table(&Input::from_argument(&self.data), &options, &session.context)?;
@@ -49,6 +56,14 @@ impl Illustrated {
     }
 
     pub fn dataset<'a>(&self, model: &Model, table: &'a Table<'_>) -> Result<Dataset<'a>> {
+        let data = self.unweighted(model, table)?;
+        match &self.sample_weight {
+            Some(name) => data.with_weights(table.column(table.position(name)?)),
+            None => Ok(data),
+        }
+    }
+
+    fn unweighted<'a>(&self, model: &Model, table: &'a Table<'_>) -> Result<Dataset<'a>> {
         let targets = table.positions(self.targets(model))?;
         if targets.is_empty() {
             return Ok(Dataset::without_target(table));

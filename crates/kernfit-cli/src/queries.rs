@@ -153,7 +153,7 @@ fn typed_row(text: &str, model: &Model, options: &ReadOptions) -> Result<Reading
     let origin = kernfit::Origin { file: Some("--at".into()), first_row: 1 };
     let typed = Table::from_columns(cells)?.with_origin(origin.clone());
     let absent: Vec<&str> =
-        names.iter().copied().filter(|name| typed.positions(&[name]).is_err()).collect();
+        names.iter().copied().filter(|name| typed.positions([name]).is_err()).collect();
     // With a name to spare, one is misspelt, and the search below says which.
     if !absent.is_empty() && pairs.len() + absent.len() == names.len() {
         return Err(Error::data(format!("`at` has no value for {}", quoted_list(&absent)))

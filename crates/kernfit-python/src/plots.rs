@@ -15,17 +15,21 @@ pub struct Picture(kernfit_report::Picture, Theme);
 pub fn plot<'py>(
     py: Python<'py>,
     model: &Model,
-    features: Input<'py>,
-    targets: Option<Input<'py>>,
+    rows: (Input<'py>, Option<Input<'py>>, Option<Input<'py>>),
     kind: &str,
     theme: &str,
     resources: Resources<'py>,
 ) -> PyResult<Picture> {
     let (kind, theme) = (kind.parse().map_err(exception)?, theme.parse().map_err(exception)?);
-    let data = match &targets {
+    let (features, targets, weights) = rows;
+    let weights = weights.as_ref().map(Input::table).transpose()?;
+    let mut data = match &targets {
         Some(targets) => Dataset::new(features.table()?, targets.table()?).map_err(exception)?,
         None => Dataset::without_target(features.table()?),
     };
+    if let Some(weights) = &weights {
+        data = data.with_weights(weights.column(0)).map_err(exception)?;
+    }
     let picture = resources.run(py, |context| Plot::new(&model.0, &data, context).draw(kind))?;
     Ok(Picture(picture, theme))
 }

@@ -111,7 +111,10 @@ fn settings(model: &Model) -> Vec<(String, String)> {
 }
 
 fn errors(model: &Model, metrics: &Metrics) -> Vec<Vec<String>> {
-    let folds = counted(metrics.get("cv_folds").unwrap_or_default() as usize, "fold");
+    let folds = match metrics.get("cv_folds").unwrap_or_default() as usize {
+        1 => "held out once".to_owned(),
+        folds => counted(folds, "fold"),
+    };
     let baseline = match model.declaration().task {
         Task::Classification => "new rows by the commonest class",
         _ => "new rows by the mean",

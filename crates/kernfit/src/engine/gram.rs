@@ -13,7 +13,7 @@ use crate::kernels::family::{Form, KernelFunction};
 use crate::kernels::metric::Metric;
 use crate::kernels::profile::{Profile, Response};
 use crate::numeric::lanes::{Lane, get};
-pub use crate::numeric::linalg::dot;
+use crate::numeric::linalg::dot;
 use fearless_simd::{Level, dispatch, prelude::*};
 use std::ops::Range;
 

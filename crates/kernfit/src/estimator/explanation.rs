@@ -10,7 +10,7 @@ pub struct Influence {
     pub row: usize,
     /// Its target.
     pub target: f64,
-    /// What its target is multiplied by.
+    /// What its target is multiplied by; for a support vector, all that it adds.
     pub weight: f64,
     /// Its kernel similarity to the query; for a neighbour, the share of it that is among the nearest.
     pub similarity: f64,

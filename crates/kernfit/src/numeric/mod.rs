@@ -1,5 +1,6 @@
 //! Layer 2: vector helpers, linear algebra, and plain statistics of columns.
 
+pub mod bulk;
 pub mod distinct;
 pub mod distributions;
 pub mod double;

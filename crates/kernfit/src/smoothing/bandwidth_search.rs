@@ -36,15 +36,6 @@ pub struct ColumnGroup {
     pub is_fixed: bool,
 }
 
-/// The column's `deviation`, unless a few wild values have inflated it; then that of the other rows.
-pub fn spread_of_the_bulk(samples: &Samples, column: usize, deviation: f64) -> f64 {
-    let mut values: Vec<f64> = (0..samples.rows()).map(|row| samples.x[(row, column)]).collect();
-    let ranks = [samples.rows() / 20, samples.rows() - 1 - samples.rows() / 20];
-    let [low, high] = ranks.map(|rank| *values.select_nth_unstable_by(rank, f64::total_cmp).1);
-    // The middle nine tenths of a normal distribution span 3.3 deviations.
-    if high > low && deviation > high - low { (high - low) / 3.3 } else { deviation }
-}
-
 #[derive(Debug)]
 pub struct Found {
     /// For each group, in its own units.

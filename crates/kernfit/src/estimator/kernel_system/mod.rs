@@ -193,8 +193,7 @@ impl<'a> Problem<'a> {
     ) -> Result<Self> {
         let (choice, context) = (kernel.choice(training)?, training.context);
         let mut solver = options.solver_for(kernel.kernel)?;
-        let reference =
-            choice.is_free().then(|| Reference::new(kernel.kernel, training)).transpose()?;
+
         let (data, map) = if solver == KernelSolver::Nystrom {
             (Self::sample(options, training)?, None)
         } else {
@@ -207,6 +206,10 @@ impl<'a> Problem<'a> {
                 Observations::new(x.view(), block.y, block.weights, centred, find_copies);
             (data, Some(map))
         };
+        let reference = choice
+            .is_free()
+            .then(|| Reference::new(kernel.kernel, &data.x, training))
+            .transpose()?;
         let is_tuned = tunes || choice.is_free() || choice.candidates.len() > 1;
         let is_small = data.sites() <= if is_tuned { EXACT_SITES } else { EXACT_SITES_UNTUNED };
         match solver {

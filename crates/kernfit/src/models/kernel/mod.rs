@@ -16,12 +16,13 @@ use crate::estimator::memory::{memorise, note_sample};
 use crate::estimator::tunable::{Tunable, TuningCurve};
 use crate::kernels::profile::Profile;
 use crate::neighbors::samples::Samples;
+use crate::numeric::bulk::spread_of_the_bulk;
 use crate::prepare::copies::find_copies;
 use crate::prepare::options::Common;
 use crate::prepare::scaling::Scale;
 use crate::prepare::schema::{Coding, Role};
 use crate::prepare::training::Training;
-use crate::smoothing::bandwidth_search::{BandwidthSearch, ColumnGroup, Found, spread_of_the_bulk};
+use crate::smoothing::bandwidth_search::{BandwidthSearch, ColumnGroup, Found};
 use crate::smoothing::smoother::Smoother;
 use crate::smoothing::terms::{MOST_TERMS, Terms};
 use derive_setters::Setters;
@@ -203,7 +204,7 @@ impl KernelRegression {
         let groups = asked.groups.iter().zip(spreads).map(|(group, &spread)| ColumnGroup {
             columns: group.columns.clone(),
             spread: if is_free && group.role == Role::Quantity {
-                spread_of_the_bulk(samples, group.columns.start, spread)
+                spread_of_the_bulk(&samples.x, group.columns.start, spread)
             } else {
                 spread
             },

@@ -8,8 +8,8 @@ use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::kernels::profile::{EDGE, Profile, Response};
 use crate::neighbors::samples::Samples;
+use crate::numeric::bulk::spread_of_the_bulk;
 use crate::numeric::lanes::LANES;
-use crate::smoothing::bandwidth_search::spread_of_the_bulk;
 use crate::smoothing::terms::Terms;
 use crate::smoothing::weighted_points::Extent;
 
@@ -70,7 +70,7 @@ impl Multipole {
         let half_span = |j: usize| extent.columns[j].range() * factors[j] / 2.0;
         // Errors must be small beside the sums of the bulk, even if a few wild rows lie far from it.
         let bulk = |j: usize| {
-            4.0 * spread_of_the_bulk(samples, j, extent.columns[j].deviation()) * factors[j]
+            4.0 * spread_of_the_bulk(&samples.x, j, extent.columns[j].deviation()) * factors[j]
         };
         let growth = |j: usize| {
             if terms.columns.contains(&j) { half_span(j).min(usual).min(bulk(j)) } else { 1.0 }

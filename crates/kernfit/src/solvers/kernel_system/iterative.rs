@@ -13,9 +13,10 @@ use super::stored::{ENTRY_ERROR, STRIP, StoredKernel};
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::matrix::{Matrix, MatrixView};
-use crate::engine::gram::{Gram, dot};
+use crate::engine::gram::Gram;
 use crate::engine::order::Order;
 use crate::kernels::family::Form;
+use crate::numeric::linalg::dot;
 
 /// Below this many sites, and above this many targets, a factorisation is quicker.
 const FEWEST_SITES: usize = 2500;

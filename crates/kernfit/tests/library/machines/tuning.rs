@@ -181,3 +181,14 @@ fn a_straight_trend_does_not_draw_the_noise_down_to_rounding() {
         assert!((number(&model, "noise").sqrt() - 0.3).abs() < 0.03, "{kernel}");
     }
 }
+
+#[test]
+fn a_wild_cell_does_not_hide_its_column() {
+    let mut rng = fastrand::Rng::with_seed(4);
+    let mut x: Vec<f64> = (0..300).map(|_| 6.0 * rng.f64()).collect();
+    let y: Vec<f64> = x.iter().map(|x| x.sin() + 0.1 * (rng.f64() - 0.5)).collect();
+    x[7] = 1e9;
+    let model = kernfit::GaussianProcessRegressor::new().fit(&x, &y).unwrap();
+    let found = model.predict(&[1.5, 4.5]).unwrap();
+    assert_close(&found, &[1.5_f64.sin(), 4.5_f64.sin()], 0.1, "the sine");
+}
