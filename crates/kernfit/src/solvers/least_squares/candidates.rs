@@ -17,6 +17,9 @@ use serde::{Deserialize, Serialize};
 /// its noise.
 pub const SATURATED: f64 = 1e-10;
 
+/// Well above the rounding in a leverage, which was seen to reach 5e-15.
+const LEVERAGE_ROUNDING: f64 = 1e-13;
+
 #[derive(Serialize, Deserialize)]
 pub struct Candidates {
     /// As in [`Solution`].
@@ -108,7 +111,7 @@ impl Candidates {
                 let fits = fitted.column(candidate).iter().zip(leverages.column(candidate));
                 for ((square, (target, held)), (fit, leverage)) in squares.iter_mut().zip(targets.iter().zip(held)).zip(fits) {
                     // Taken at its least, so that rounding in a leverage near 1 cannot make a candidate win.
-                    let rest = (1.0 - SATURATED) - held * leverage;
+                    let rest = (1.0 - LEVERAGE_ROUNDING) - held * leverage;
                     let spread = ((target - mean) * scale).powi(2);
                     // What the other rows cannot predict at all counts as no better than the mean's
                     // error, or the previous candidate's.
