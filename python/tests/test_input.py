@@ -1,6 +1,9 @@
 """The same table gives the same model, however it is held."""
 
 import datetime
+import os
+import subprocess
+import sys
 import tracemalloc
 from decimal import Decimal
 
@@ -162,7 +165,9 @@ def test_a_model_remembers_how_its_table_was_read(tmp_path):
         model = LinearRegression(missing="drop").fit(table.drop("y"), table["y"])
     model.partial_fit({"x": [4.0]}, [8.0]).save(tmp_path / "m.kf")
     files = [str(tmp_path / name) for name in ["m.kf", "b.csv", "out.csv"]]
-    assert kernfit._native.run_command(["kernfit", "predict", *files[:2], "-o", files[2]]) == 0
+    # In a process of its own, since the command takes over Ctrl-C.
+    command = [sys.executable, "-m", "kernfit", "predict", *files[:2], "-o", files[2]]
+    subprocess.run(command, env=os.environ | {"PYTHONPATH": str(ROOT / "python")}, check=True)
     found = pd.read_csv(files[2], skip_blank_lines=False)["prediction"]
     np.testing.assert_allclose(found, [7, np.nan])
 
