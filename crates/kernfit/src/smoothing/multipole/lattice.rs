@@ -96,6 +96,14 @@ impl Lattice {
         self.levels.len() - 1
     }
 
+    /// Whether every row within reach of `query` is on the lattice.
+    pub fn serves(&self, query: &Place) -> bool {
+        self.axes
+            .iter()
+            .zip(query)
+            .all(|(axis, value)| (axis.served.0..axis.served.1).contains(value))
+    }
+
     /// The `rows` of `x` that lie on the lattice, in its order. `queries` must lie well within it.
     pub fn sorted(
         &self,

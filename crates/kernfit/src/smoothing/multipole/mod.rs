@@ -16,6 +16,7 @@ mod field;
 mod lattice;
 mod leaf;
 mod monomials;
+mod nearest;
 mod problem;
 mod transfers;
 mod translation;

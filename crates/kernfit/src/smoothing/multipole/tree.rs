@@ -60,7 +60,7 @@ impl Tree {
         context: &Context,
     ) -> Result<Self> {
         let (cols, width) = (samples.x.cols(), samples.x.cols() + 1 + samples.y.cols());
-        let numbers = samples.rows() * (width + 6);
+        let numbers = samples.rows() * (width + 5);
         context.check_memory(8.0 * numbers as f64, "indexing the training rows")?;
         let order = lattice.sorted(samples.x.view(), 0..samples.rows(), false, context)?;
         let columns = context.map(width, |j| {
@@ -140,7 +140,7 @@ impl Tree {
                 node.children.clone().map(|child| nodes[child as usize].weight).sum()
             };
         }
-        let mut room = (2 * self.columns[0].len()).max(1 << 20) as i64;
+        let mut room = self.columns[0].len().max(1 << 20) as i64;
         self.kept = nodes
             .iter()
             .take_while(|node| {

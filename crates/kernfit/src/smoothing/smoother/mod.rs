@@ -21,8 +21,9 @@ use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::lazy::get_or_build;
 use crate::base::matrix::MatrixView;
+use crate::kernels::metric::Metric;
 use crate::kernels::profile::{Profile, Response};
-use crate::neighbors::index::NEAREST;
+use crate::neighbors::index::{NEAREST, NeighborIndex};
 use crate::neighbors::samples::Samples;
 use crate::neighbors::sites::Layout;
 use crate::numeric::lanes::LANES;
@@ -89,18 +90,29 @@ impl Smoother {
         if let Some(grid) = grid {
             self.by_rows_nearby(grid, queries, &mut all, context)?;
         }
-        self.by_multipole(queries, &mut all, context)?;
+        let multipole = self.by_multipole(queries, &mut all, context)?;
         let waiting = all.with_outcome(Outcome::Uncertain);
         if !waiting.is_empty() {
             self.by_sweeps(self.points(context)?, queries, waiting, &mut all, context)?;
         }
         let empty = all.with_outcome(Outcome::Empty);
         if report == Report::Values && !empty.is_empty() {
-            let values = self.points(context)?.index.means(
-                queries.select_rows(&empty).view(),
-                NEAREST,
-                context,
-            )?;
+            let chosen = queries.select_rows(&empty);
+            // Indexing all the rows for a few queries would take as long again, and as much memory.
+            let nearest = multipole
+                .filter(|_| empty.len() < self.samples.rows() / 64)
+                .and_then(|multipole| multipole.rows_nearest(chosen.view(), &self.extent));
+            let values = match nearest {
+                Some(rows) => NeighborIndex::new(
+                    &rows,
+                    self.factors.clone(),
+                    Metric::Euclidean,
+                    Layout::Quick,
+                    context,
+                )?
+                .means(chosen.view(), NEAREST, context)?,
+                None => self.points(context)?.index.means(chosen.view(), NEAREST, context)?,
+            };
             all.fill(
                 empty.iter().copied(),
                 &Smoothed { values, outcomes: vec![Outcome::Empty; empty.len()], report },
@@ -198,6 +210,36 @@ mod tests {
                 assert!(smoother.points.get().is_none(), "{profile:?} at {bandwidths:?}");
             }
         }
+    }
+
+    #[test]
+    fn a_few_queries_out_of_reach_get_the_nearest_rows_and_their_ties() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        // The middle of the hole is as far from the rows on each of its sides.
+        let x = Matrix::from_fn(6000, 2, |_, _| {
+            f64::from([rng.u8(..9), rng.u8(12..21)][rng.usize(..2)])
+        });
+        let mut queries = x.view().row_range(0..400).to_matrix();
+        for (i, place) in [[10.0, 3.0], [10.0, 10.0], [-2.0, 4.5], [25.0, 30.0]].iter().enumerate()
+        {
+            queries.row_mut(i).copy_from_slice(place);
+        }
+        let weights = Some((0..x.rows()).map(|_| 0.1 + rng.f64()).collect());
+        let samples = Samples { y: Matrix::from_fn(x.rows(), 2, |_, _| rng.f64()), x, weights };
+        let [quick, exact] = [1e-9, 0.0].map(|tolerance| {
+            let smoother = Smoother::new(
+                samples.clone(),
+                vec![0.7; 2],
+                Profile::Tricube,
+                Terms::new(Vec::new(), 0, 2),
+                tolerance,
+            );
+            let found = smoother.smooth(queries.view(), Report::Values, &Context::new()).unwrap();
+            assert_eq!(found.with_outcome(Outcome::Empty), [0, 1, 2, 3]);
+            assert_eq!(smoother.points.get().is_none(), tolerance > 0.0);
+            found.values.into_vec()
+        });
+        assert!(quick.iter().zip(exact).all(|(quick, exact)| (quick - exact).abs() < 1e-9));
     }
 
     #[test]
